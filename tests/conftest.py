@@ -19,6 +19,10 @@ settings.register_profile(
 settings.load_profile("treegen")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--refresh-snapshots", action="store_true", help="rewrite tests/snapshots")
+
+
 def need(found, what):
     """Skip a test that lacks an engine or library on a user's machine; fail it in CI."""
     if not found:
