@@ -17,7 +17,7 @@ import pandas as pd
 
 import treegen
 from benchmarks.harness import Result, seconds, synthetic
-from tests.sql.servers import postgres
+from tests.codegen.sql.servers import postgres
 
 ROWS = {"duckdb": 200_000, "sqlite": 20_000, "postgres": 20_000}
 TRAINING_ROWS = 5_000

@@ -8,7 +8,7 @@ __version__ = "0.1.0"
 # Loaded on first use, so that `treegen --help` does not wait for pandas.
 _PUBLIC = {
     "Model": "treegen.model",
-    "Rule": "treegen.api.rules",
+    "Rule": "treegen.prose.rules",
     "TreeClassifier": "treegen.api.estimators",
     "TreeRegressor": "treegen.api.estimators",
     "TreegenError": "treegen.ir.errors",
@@ -37,17 +37,12 @@ if TYPE_CHECKING:
     from treegen.api.importing import load as load
     from treegen.api.learning import learn as learn
     from treegen.api.predicting import predict_file as predict_file
-    from treegen.api.rules import Rule as Rule
     from treegen.api.verifying import verify as verify
     from treegen.ir.errors import TreegenError as TreegenError
     from treegen.model import Model as Model
+    from treegen.prose.rules import Rule as Rule
     from treegen.tables.reading import read_table as read_table
 else:
-    # Python binds a subpackage's name here when it is first imported. Do that now and unbind
-    # it, or these two would later hide the functions of the same name.
-    from treegen import emit, verify
-
-    del emit, verify
 
     def __getattr__(name: str) -> object:
         if name not in _PUBLIC:

@@ -15,8 +15,8 @@ from treegen.ir.format import to_json
 from treegen.ir.trees import Ensemble, Label
 
 if TYPE_CHECKING:
-    from treegen.api.rules import Rules
-    from treegen.emit.batch.runtime import Predictor
+    from treegen.prose.rules import Rules
+    from treegen.runtime.runtime import Predictor
 
 Rows: TypeAlias = pd.DataFrame | Mapping[str, Any] | ArrayLike
 
@@ -53,7 +53,7 @@ class Model:
     @cached_property
     def rules(self) -> "Rules":
         """One IF-THEN rule per leaf, in order of id."""
-        from treegen.api.rules import Rules
+        from treegen.prose.rules import Rules
 
         return Rules.of(self.ensemble)
 
@@ -101,7 +101,7 @@ class Model:
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model file. If that fails, an existing file stays as it was."""
-        from treegen.api.files import write_files
+        from treegen.files import write_files
 
         write_files({Path(path): self.to_json()})
 
@@ -119,7 +119,7 @@ class Model:
 
     @cached_property
     def _predictor(self) -> "Predictor":
-        from treegen.emit.batch.plan import predictor_for
+        from treegen.runtime.plan import predictor_for
 
         return predictor_for(self.ensemble)
 

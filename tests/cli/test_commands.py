@@ -15,7 +15,7 @@ import treegen
 from tests.cli.shell import shell
 from tests.conftest import EXAMPLES, need_module
 from treegen.cli.app import app
-from treegen.emit.targets import TARGETS, options_of
+from treegen.targets import TARGETS, options_of
 
 COMMANDS = get_command(app).commands
 TENNIS = "learn tennis.csv --target PlayTennis --algorithm id3"

@@ -9,8 +9,8 @@ import pytest
 
 import treegen
 from tests.cli.shell import shell
+from tests.codegen.sql.servers import postgres
 from tests.conftest import EXAMPLES, need_module, need_program
-from tests.sql.servers import postgres
 
 
 @pytest.fixture(autouse=True)

@@ -8,8 +8,8 @@ import pytest
 
 import treegen
 from tests.conftest import EXAMPLES
-from treegen.emit.environment import templates_folder
 from treegen.ir.trees import Ensemble, Feature, Leaf, NumberSplit, Tree
+from treegen.rendering import templates_folder
 
 
 @pytest.fixture(scope="module")

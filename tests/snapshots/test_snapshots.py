@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import treegen
-from treegen.emit.sql.dialects import DIALECTS
-from treegen.emit.targets import TARGETS
+from treegen.codegen.sql.dialects import DIALECTS
+from treegen.targets import TARGETS
 
 HERE = Path(__file__).parent
 MODELS = sorted((HERE / "models").glob("*.json"))

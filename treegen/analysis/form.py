@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from treegen.analysis.nodes import thresholds_of
-from treegen.emit.targets import emit_target
 from treegen.ir.trees import UNSEEN, Ensemble, Feature, Label
 from treegen.tables.encoding import decode
+from treegen.targets import emit_target
 
 MOST_RULES = 30_000  # past this, a page with every tree is too large to send
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treegen.emit.batch.plan import predictor_for
 from treegen.ir.trees import Ensemble, Leaf, NumberSplit, Tree
+from treegen.runtime.plan import predictor_for
 
 
 def leaves_of(tree: Tree) -> list[Leaf]:

@@ -8,9 +8,9 @@ import numpy as np
 
 from treegen.analysis.regions import Axis, Floats, Regions
 from treegen.analysis.text import show
-from treegen.emit.picture.colours import class_colour, tint
-from treegen.emit.picture.lettering import ems, wrapped
 from treegen.ir.errors import require
+from treegen.prose.picture.colours import class_colour, tint
+from treegen.prose.picture.lettering import ems, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -10,14 +10,14 @@ from treegen.analysis.nodes import leaves_of
 from treegen.analysis.plot import UNSEEN_COLOUR, regions_svg
 from treegen.analysis.regions import regions_of
 from treegen.analysis.text import render_scores
-from treegen.emit.picture.colours import class_colour
-from treegen.emit.picture.svg import emit_svg
-from treegen.emit.prose import literals
-from treegen.emit.prose.outcomes import names_class
-from treegen.emit.prose.rule import Rule
-from treegen.emit.prose.rulebook import Rulebook
 from treegen.ir.cells import as_text
 from treegen.ir.trees import UNSEEN, Ensemble, Feature
+from treegen.prose import literals
+from treegen.prose.outcomes import names_class
+from treegen.prose.picture.colours import class_colour
+from treegen.prose.picture.svg import emit_svg
+from treegen.prose.rule import Rule
+from treegen.prose.rulebook import Rulebook
 from treegen.tables.encoding import decode
 
 MOST_RULES = 2_000  # in the table

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from treegen.emit.environment import render
-from treegen.emit.prose import literals
 from treegen.ir.trees import Label
+from treegen.prose import literals
+from treegen.rendering import render
 
 
 def render_scores(template: str, /, **context: object) -> str:

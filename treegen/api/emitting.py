@@ -3,9 +3,9 @@
 from os import PathLike
 from pathlib import Path
 
-from treegen.emit.targets import TARGETS, emit_target
 from treegen.ir.errors import TreegenError
 from treegen.model import Model
+from treegen.targets import TARGETS, emit_target
 
 
 def emit(
@@ -24,7 +24,7 @@ def emit(
     if target is not None and template is None:
         return emit_target(as_model(model).ensemble, target, **options)
     if template is not None and target is None:
-        from treegen.emit.custom import emit_custom
+        from treegen.codegen.custom import emit_custom
 
         return emit_custom(as_model(model).ensemble, Path(template), options)
     raise TreegenError(f"give either --template or a target (--to): {', '.join(TARGETS)}")

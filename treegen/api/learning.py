@@ -84,7 +84,7 @@ def learn(
     steps: list[NodeTrace] = []
     ensemble = fit(training, settings, progress, steps if trace else None)
     if trace:
-        from treegen.emit.prose.documents import trace_text
+        from treegen.prose.documents import trace_text
 
         trace(trace_text(ensemble, steps, lang=lang))
     warn_of_pitfalls(training, settings, ensemble)

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from treegen.api.emitting import emit
-from treegen.api.files import Inputs, check_outputs, write_files
-from treegen.emit.targets import TARGETS, options_of
+from treegen.files import Inputs, check_outputs, write_files
 from treegen.ir.errors import TreegenError
 from treegen.ir.trees import Ensemble, Feature, Leaf, Tree
 from treegen.model import Model
+from treegen.targets import TARGETS, options_of
 
 MODEL_FILE = "json"
 _BY_SUFFIX = {".json": MODEL_FILE} | {t.suffix: name for name, t in TARGETS.items() if t.suffix}

@@ -10,12 +10,12 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from treegen.api.files import check_outputs, write_files
-from treegen.emit.prose.literals import inert
-from treegen.emit.sql.outputs import PREDICTION, rule_id_names
+from treegen.codegen.sql.outputs import PREDICTION, rule_id_names
+from treegen.files import check_outputs, write_files
 from treegen.ir.errors import TreegenError
 from treegen.ir.trees import Feature
 from treegen.model import Model
+from treegen.prose.literals import inert
 from treegen.tables.options import ReadOptions
 from treegen.tables.reading import read_chunks, read_rows
 

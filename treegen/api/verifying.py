@@ -11,7 +11,10 @@ import numpy as np
 import pandas as pd
 
 from treegen.api.importing import convert
-from treegen.emit.targets import options_of
+from treegen.checking.checking import Judge, codes_to_check
+from treegen.checking.probes import Probes, probe_rows
+from treegen.checking.result import Check, Verification
+from treegen.checking.runners import CodeFailed, Output, Rows, runner_for
 from treegen.importers.objects import class_of, unwrap
 from treegen.importers.running import run_source
 from treegen.ir.errors import TreegenError
@@ -19,10 +22,7 @@ from treegen.ir.trees import Ensemble
 from treegen.model import Model
 from treegen.tables.columns import select
 from treegen.tables.encoding import decode, encode_column
-from treegen.verify.checking import Judge, codes_to_check
-from treegen.verify.probes import Probes, probe_rows
-from treegen.verify.result import Check, Verification
-from treegen.verify.runners import CodeFailed, Output, Rows, runner_for
+from treegen.targets import options_of
 
 
 def verify(
@@ -48,7 +48,7 @@ def verify(
     run, report = runner_for(target), progress or (lambda _: None)
     _check_options(target, options, url)
     if url and "dialect" not in options:
-        from treegen.verify.runners.sql.address import parse_url
+        from treegen.checking.runners.sql.address import parse_url
 
         options["dialect"] = parse_url(url).dialect
     frame = data if isinstance(data, pd.DataFrame) else None

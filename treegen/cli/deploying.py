@@ -143,7 +143,7 @@ def predict(
       treegen predict model.json new.csv --keep customer_id --proba -o scored.csv
       cat new.csv | treegen predict model.json - --explain
     """
-    from treegen.api.files import check_outputs
+    from treegen.files import check_outputs
 
     check_outputs([output], [model])
     loaded = treegen.load(model, **loading)

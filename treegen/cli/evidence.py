@@ -58,8 +58,8 @@ def report(
     Example:
       treegen report model.json --data test.csv -o report.html
     """
-    from treegen.api.files import check_outputs, write_files
     from treegen.api.unread import unread
+    from treegen.files import check_outputs, write_files
 
     check_outputs([output], [model, data])
     if output and output.suffix.lower() not in ("", ".htm", ".html"):

@@ -1,0 +1,105 @@
+"""Arbitrary models, through every executable target and back."""
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import treegen
+from tests.codegen.models import ENGINES, chain, engine, python_module, stump
+from tests.strategies import decoded, encoded_rows, ensembles
+from treegen.checking.expected import expected_answers
+from treegen.ir.reference import evaluate
+from treegen.ir.trees import Feature
+
+AWKWARD = [
+    *['"""', "'", '"', "\\", "`", "*/", "/*", "--", "#", "\n", "\r", "\u2028", "\u202e", "??/"],
+    *[
+        "${x}",
+        "{{ x }}",
+        "{%",
+        "</script>",
+        "%s",
+        "?",
+        ";",
+        "]",
+        " ",
+        "\\u",
+        "体温",
+        "😀",
+        "ﬁ",
+        "İ",
+    ],
+    *["class", "row", "type", "score", "prediction", "rule_id", "__proto__", "constructor", "None"],
+]
+
+
+def any_text(name):
+    # No SQL engine can hold a NUL in a name, and C's strings end at one.
+    letters = st.characters(codec="utf-8", min_codepoint=name in ("sqlite", "duckdb", "c"))
+    pieces = st.one_of(st.sampled_from(AWKWARD), st.text(letters, min_size=1, max_size=3))
+    return st.lists(pieces, min_size=1, max_size=3).map("".join)
+
+
+def check(ensemble, name, data=None):
+    target, options = engine(name)
+    result = treegen.verify(treegen.Model(ensemble), target, data=data, **options)
+    assert result.ok, result
+    assert result.rules_covered == result.rules_reachable
+
+
+@given(st.data())
+def test_the_answers_that_verify_expects_are_the_references(data):
+    model = data.draw(ensembles())
+    rows = data.draw(encoded_rows(model))
+    expected = expected_answers(model, dict(enumerate(np.array(rows).T)), len(rows))
+    ours = expected.rule_ids.tolist(), expected.predictions, expected.probabilities.tolist()
+    assert list(zip(*ours, strict=True)) == evaluate(model, rows)
+
+
+@given(st.data())
+def test_python_matches_the_reference_without_verify(data):
+    model = data.draw(ensembles())
+    rows = data.draw(encoded_rows(model))
+    module = python_module(treegen.emit(treegen.Model(model), "python"))
+    records = decoded(model, rows).to_dict("records")
+    for record, answer in zip(records, evaluate(model, rows), strict=True):
+        assert np.ravel(module.rule_id(record)).tolist() == answer.rule_ids
+        for got in module.predict(record), module.predict_values(*record.values()):
+            assert (type(got), got) == (type(answer.prediction), answer.prediction)
+        if model.classes:
+            assert module.predict_proba(record) == answer.probabilities
+
+
+@pytest.mark.parametrize("name", ENGINES)
+@settings(max_examples=25)
+@given(data=st.data())
+def test_any_model_verifies(name, data):
+    model = data.draw(ensembles())
+    check(model, name, decoded(model, data.draw(encoded_rows(model))))
+
+
+@pytest.mark.parametrize("name", ENGINES)
+@settings(max_examples=25)
+@given(data=st.data())
+def test_any_unicode_stays_text(name, data):
+    check(data.draw(ensembles(any_text(name))), name)
+
+
+@pytest.mark.parametrize("name", ["python", "javascript"])
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: chain(2_000),
+        lambda: chain(2_000, trees=2),
+        lambda: chain(1, trees=1_500),
+        lambda: chain(0),
+        lambda: chain(0, trees=2),
+        lambda: stump(
+            Feature("id", "category", tuple(map(str, range(10_000)))), group=range(5_000)
+        ),
+    ],
+    ids=["deep", "deep ensemble", "1,500 trees", "one leaf", "only leaves", "5,000 categories"],
+)
+def test_extreme_shapes(name, build):
+    check(build().ensemble, name)

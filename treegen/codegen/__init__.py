@@ -1,0 +1,1 @@
+"""Conditions to code, through the templates."""

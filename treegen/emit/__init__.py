@@ -1,1 +1,0 @@
-"""The IR to text, through the templates."""

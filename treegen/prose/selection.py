@@ -1,0 +1,60 @@
+"""Filtering and sorting rules."""
+
+from collections.abc import Iterable
+
+from treegen.ir.errors import TreegenError
+from treegen.ir.trees import Ensemble, Label
+from treegen.prose import literals
+from treegen.prose.outcomes import names_class
+from treegen.prose.rule import FIGURES, Rule
+
+
+def filtered(
+    model: Ensemble,
+    rules: Iterable[Rule],
+    classes: Label | Iterable[Label] | None,
+    min_support: float | None,
+    min_confidence: float | None,
+) -> list[Rule]:
+    kept = list(rules)
+    if min_confidence is not None and not 0 <= min_confidence <= 1:
+        raise TreegenError(f"--min-confidence is a share from 0 to 1, not {min_confidence}")
+    for figure, least in ("support", min_support), ("confidence", min_confidence):
+        if least:
+            _check_known(kept, figure, f"--min-{figure}")
+            kept = [rule for rule in kept if (getattr(rule, figure) or 0) >= least]
+    if classes is None:
+        return kept
+    labels = [classes] if isinstance(classes, str | int | float) else classes
+    wanted = {_class_named(model, label) for label in labels}
+    return [rule for rule in kept if rule.prediction in wanted] if wanted else kept
+
+
+def ordered(rules: Iterable[Rule], by: str) -> list[Rule]:
+    """Ids and classes rise; figures fall. Rules that are equal keep their order."""
+    rules = list(rules)
+    if by == "id":
+        return sorted(rules, key=lambda rule: rule.id)
+    if by == "class":
+        return sorted(rules, key=lambda rule: rule.prediction)
+    if by not in FIGURES:
+        raise TreegenError(f"cannot sort by {by!r}; --sort takes id, class, {', '.join(FIGURES)}")
+    _check_known(rules, by, f"--sort {by}")
+    return sorted(rules, key=lambda rule: -(getattr(rule, by) or 0))
+
+
+def _check_known(rules: list[Rule], figure: str, option: str) -> None:
+    if rules and all(getattr(rule, figure) is None for rule in rules):
+        raise TreegenError(f"this model's rules have no {figure}, so {option} cannot be used")
+
+
+def _class_named(model: Ensemble, wanted: Label) -> Label:
+    """The class itself, or the one that is spelt so, as it is on a command line."""
+    if not all(names_class(model, tree.nodes[-1]) for tree in model.trees):
+        raise TreegenError("this model's rules give numbers, so they cannot be chosen by class")
+    for label in model.classes:
+        spelling = str(wanted).capitalize() if isinstance(label, bool) else str(wanted)
+        if wanted == label or spelling in (str(label), literals.plain(label)):
+            return label
+    known = ", ".join(literals.name(literals.plain(label)) for label in model.classes)
+    raise TreegenError(f"there is no class {wanted!r}; the classes are {known}")
