@@ -6,7 +6,9 @@ from datetime import datetime, timedelta
 import pandas as pd
 from hypothesis import strategies as st
 
-from treegen.ir.trees import UNSEEN, CategorySplit, Ensemble, Feature, Leaf, NumberSplit, Tree
+from treegen.ir.features import UNSEEN, Feature
+from treegen.ir.output import PlainOutput
+from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Tree
 from treegen.ir.validate import validate
 
 PLAIN_TEXT = st.text("abcAB_ ", min_size=1, max_size=4)
@@ -18,6 +20,13 @@ SECONDS = st.one_of(
     st.integers(-20_000, 30_000).map(lambda day: day * 86_400 - 1.0),
     st.integers(0, 2 * 10**9).map(float),
 )
+
+
+def ensemble_of(features, trees, target="prediction", classes=(), base=(0.0,), **how):
+    """An Ensemble whose output stage may be given as `divisor`, `link`, `cutoff` and `tie`."""
+    plain = PlainOutput(**{key: how.pop(key) for key in PlainOutput._fields if key in how})
+    how.setdefault("output", plain.stage(len(base), len(classes)))
+    return Ensemble(features, trees, target, classes, base, **how)
 
 
 def _labels(text, size):
@@ -102,7 +111,7 @@ def ensembles(draw, text=PLAIN_TEXT, max_trees=4):
         how = {"link": draw(st.sampled_from(links)), "divisor": draw(st.sampled_from([1, count]))}
     how.setdefault("base", tuple(draw(score) for _ in range(scores)))
     trees = tuple(_tree(draw, features, leaves, i % scores) for i in range(count))
-    return validate(Ensemble(features, trees, names[0], classes, source="synthetic", **how))
+    return validate(ensemble_of(features, trees, names[0], classes, source="synthetic", **how))
 
 
 def edge_values(model, position):

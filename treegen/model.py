@@ -11,8 +11,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from treegen.ir.errors import TreegenError
+from treegen.ir.features import Label
 from treegen.ir.format import to_json
-from treegen.ir.trees import Ensemble, Label
+from treegen.ir.trees import Ensemble
 
 if TYPE_CHECKING:
     from treegen.prose.rules import Rules

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import treegen
 from tests.strategies import decoded, encoded_rows, ensembles
 from treegen.ir import reference
-from treegen.ir.trees import Ensemble, Feature, Leaf, NumberSplit, Tree
+from treegen.ir.features import Feature
+from treegen.ir.trees import Ensemble, Leaf, NumberSplit, Tree
 
 
 def stump(*thresholds, kind="number", supports=(30.0, 10.0)):

@@ -17,7 +17,8 @@ import treegen
 from tests.codegen.models import engine, random_model
 from tests.strategies import decoded, edge_values
 from treegen.checking.runners import CodeFailed, Rows, runner_for
-from treegen.ir.trees import CategorySplit, Feature, Leaf, NumberSplit
+from treegen.ir.features import Feature
+from treegen.ir.trees import CategorySplit, Leaf, NumberSplit
 
 FEATURES = [Feature("a"), Feature("b"), Feature("colour", "category", ("red", "tan", "sky", "jet"))]
 CUTS = [0.1, 1.3, 2.45]

@@ -11,7 +11,8 @@ from tests.conftest import EXAMPLES, need_module
 from tests.strategies import edge_values, ensembles
 from treegen.checking.expected import rules_and_scores
 from treegen.checking.probes import probe_rows
-from treegen.ir.trees import Feature, Leaf, NumberSplit
+from treegen.ir.features import Feature
+from treegen.ir.trees import Leaf, NumberSplit
 
 STUMP = stump(Feature("x"), 0.3)
 IRIS = pd.read_csv(EXAMPLES / "iris.csv")

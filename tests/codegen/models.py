@@ -7,7 +7,9 @@ from random import Random
 
 import treegen
 from tests.conftest import need_module, need_program
-from treegen.ir.trees import CategorySplit, Ensemble, Feature, Leaf, NumberSplit, Tree
+from tests.strategies import ensemble_of
+from treegen.ir.features import Feature
+from treegen.ir.trees import CategorySplit, Leaf, NumberSplit, Tree
 from treegen.ir.validate import validate
 
 ENGINES = {
@@ -31,7 +33,7 @@ def engine(name):
 
 def model_of(features, trees, classes=(), **how):
     trees = tuple(tree if isinstance(tree, Tree) else Tree(tuple(tree)) for tree in trees)
-    return treegen.Model(validate(Ensemble(tuple(features), trees, "y", classes, **how)))
+    return treegen.Model(validate(ensemble_of(tuple(features), trees, "y", classes, **how)))
 
 
 def stump(feature, threshold=None, group=None, missing=1, trees=1):

@@ -4,7 +4,7 @@ import pytest
 
 import treegen
 from tests.codegen.models import node_eval, stump
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 
 
 def predictions(model, values, folder, **more):

@@ -12,7 +12,8 @@ import pytest
 import treegen
 from tests.codegen.models import chain, model_of, python_module, random_model, stump
 from tests.conftest import EXAMPLES, need_module
-from treegen.ir.trees import Feature, Leaf, NumberSplit
+from treegen.ir.features import Feature
+from treegen.ir.trees import Leaf, NumberSplit
 
 NUMBER, DAY = Feature("unit price"), Feature("signed up", "date")
 LAST_SECOND_OF_2023 = 1_704_067_199.0

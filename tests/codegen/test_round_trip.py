@@ -9,8 +9,8 @@ import treegen
 from tests.codegen.models import ENGINES, chain, engine, python_module, stump
 from tests.strategies import decoded, encoded_rows, ensembles
 from treegen.checking.expected import expected_answers
+from treegen.ir.features import Feature
 from treegen.ir.reference import evaluate
-from treegen.ir.trees import Feature
 
 AWKWARD = [
     *['"""', "'", '"', "\\", "`", "*/", "/*", "--", "#", "\n", "\r", "\u2028", "\u202e", "??/"],

@@ -6,7 +6,7 @@ import treegen
 from tests.codegen.models import stump
 from tests.conftest import EXAMPLES, need_program
 from treegen.codegen.naming import comment_text, identifiers
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 
 STUMP = stump(Feature("unit price"), 0.3)
 

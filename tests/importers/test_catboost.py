@@ -89,7 +89,7 @@ def test_leaves_that_no_row_can_reach_are_dropped():
     assert model.features == ("x0",)
     assert len(model.rules) <= 4 * 7
     for rule in rules_of(model.ensemble):
-        assert all(isinstance(c, Within) and c.spans for c in rule.conditions)
+        assert all(isinstance(c, Within) and c.spans for c in rule.tests)
 
 
 def test_refusals_name_the_part():

@@ -11,8 +11,10 @@ import treegen
 from tests.conftest import need_module
 from tests.importers.support import table, with_categories
 from tests.importers.test_nested_dict import FISH, MELON
+from tests.strategies import ensemble_of
+from treegen.ir.features import Feature
 from treegen.ir.format import from_document, to_json
-from treegen.ir.trees import CategorySplit, Ensemble, Feature, Leaf, NumberSplit, Tree
+from treegen.ir.trees import CategorySplit, Leaf, NumberSplit, Tree
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "300"))
 ODD = [
@@ -66,7 +68,7 @@ def ours(folder):
         CategorySplit(3, (none, frozenset({1})), (4, 5), 1, 0),
     )
     trees = Tree((*numbers, *[leaf] * 3)), Tree((*labels, *[leaf] * 4))
-    return to_json(Ensemble(features, trees, classes=(0, 1), link="sigmoid")).encode()
+    return to_json(ensemble_of(features, trees, classes=(0, 1), link="sigmoid")).encode()
 
 
 def nested_dict(folder):

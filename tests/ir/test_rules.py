@@ -30,7 +30,7 @@ def test_rules_count_from_one_and_test_each_feature_once(model):
     rules = list(rules_of(model))
     assert [rule.id for rule in rules] == list(range(1, len(rules) + 1))
     for rule in rules:
-        assert len({c.feature for c in rule.conditions}) == len(rule.conditions)
+        assert len({c.feature for c in rule.tests}) == len(rule.tests)
 
 
 @given(ensembles(st.text()))

@@ -8,7 +8,8 @@ import pytest
 
 import treegen
 from tests.conftest import EXAMPLES
-from treegen.ir.trees import Ensemble, Feature, Leaf, NumberSplit, Tree
+from treegen.ir.features import Feature
+from treegen.ir.trees import Ensemble, Leaf, NumberSplit, Tree
 from treegen.rendering import templates_folder
 
 

@@ -15,7 +15,8 @@ from markdown_it import MarkdownIt
 import treegen
 from tests.conftest import need_program
 from tests.strategies import ensembles
-from treegen.ir.trees import CategorySplit, Ensemble, Feature, Leaf, Tree
+from treegen.ir.features import Feature
+from treegen.ir.trees import CategorySplit, Ensemble, Leaf, Tree
 
 AWKWARD = [
     *("<b>x</b>", "&amp;", "]]>", "a|b", "*a*", "_a_", "`a`", "[a](b)", "~~a~~", "# a", "$a$"),

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 import treegen
 from tests.conftest import need_module
 from tests.prose.reader import Reader
-from treegen.ir.trees import CategorySplit, Ensemble, Feature, Leaf, NumberSplit, Tree
+from treegen.ir.features import Feature
+from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Tree
 
 LEAVES = Leaf((0.0,)), Leaf((1.0,))
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 import treegen
 from tests.strategies import decoded, edge_values, encoded_rows, ensembles
 from treegen.ir import reference
-from treegen.ir.trees import Ensemble, Feature, Leaf, NumberSplit, Tree
+from treegen.ir.features import Feature
+from treegen.ir.trees import Ensemble, Leaf, NumberSplit, Tree
 
 
 @pytest.mark.parametrize("copies", [1, 40])  # few trees and many use different kernels

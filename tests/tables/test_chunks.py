@@ -8,7 +8,7 @@ import pytest
 from tests.conftest import need_module
 from tests.tables.test_reading import EXPECTED, FORMS, plain
 from treegen import TreegenError
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 from treegen.tables import delimited
 from treegen.tables.reading import read_chunks, read_rows
 

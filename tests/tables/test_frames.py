@@ -14,7 +14,7 @@ from numpy.testing import assert_array_equal
 from tests.conftest import EXAMPLES, need_module
 from tests.strategies import decoded, encoded_rows, ensembles
 from treegen import TreegenError, read_table
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 from treegen.tables.encoding import decode, encode
 from treegen.tables.training import prepare
 

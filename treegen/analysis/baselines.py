@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.ir.errors import require
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 from treegen.tables.training import Training
 
 Floats: TypeAlias = NDArray[np.float64]

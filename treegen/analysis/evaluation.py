@@ -11,8 +11,9 @@ from treegen.analysis import metrics
 from treegen.analysis.nodes import leaves_of, leaves_reached, supports_of
 from treegen.analysis.soft import soft_probabilities
 from treegen.analysis.text import render_scores
+from treegen.ir.features import Label
 from treegen.ir.scores import prediction, scores_of
-from treegen.ir.trees import Ensemble, Label
+from treegen.ir.trees import Ensemble
 from treegen.runtime.plan import predictor_for
 
 # What is known of the rows. No row is ever called new just because it was not recognised.

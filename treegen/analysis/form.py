@@ -5,7 +5,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from treegen.analysis.nodes import thresholds_of
-from treegen.ir.trees import UNSEEN, Ensemble, Feature, Label
+from treegen.ir.features import UNSEEN, Feature, Label
+from treegen.ir.trees import Ensemble
 from treegen.tables.encoding import decode
 from treegen.targets import emit_target
 

@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.ir.trees import Label
+from treegen.ir.features import Label
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from treegen.analysis.evaluation import Sample, predictions
 from treegen.analysis.nodes import thresholds_of
-from treegen.ir.trees import Ensemble, Feature
+from treegen.ir.features import Feature
+from treegen.ir.trees import Ensemble
 
 Floats = NDArray[np.float64]
 

@@ -11,7 +11,8 @@ from treegen.analysis.plot import UNSEEN_COLOUR, regions_svg
 from treegen.analysis.regions import regions_of
 from treegen.analysis.text import render_scores
 from treegen.ir.cells import as_text
-from treegen.ir.trees import UNSEEN, Ensemble, Feature
+from treegen.ir.features import UNSEEN, Feature
+from treegen.ir.trees import Ensemble
 from treegen.prose import literals
 from treegen.prose.outcomes import names_class
 from treegen.prose.picture.colours import class_colour

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from treegen.analysis.nodes import totals_by_node, weights_of
 from treegen.ir.errors import TreegenError
+from treegen.ir.features import Feature
 from treegen.ir.scores import probabilities, scores_of
-from treegen.ir.trees import Ensemble, Feature, Leaf, NumberSplit, Split
+from treegen.ir.trees import Ensemble, Leaf, NumberSplit, Split
 
 Floats = NDArray[np.float64]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from treegen.ir.trees import Label
+from treegen.ir.features import Label
 from treegen.prose import literals
 from treegen.rendering import render
 

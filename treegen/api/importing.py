@@ -11,7 +11,8 @@ from treegen.importers import files, objects, saved
 from treegen.importers.columns import Columns
 from treegen.importers.views import plain
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Ensemble, Label
+from treegen.ir.features import Label
+from treegen.ir.trees import Ensemble
 from treegen.ir.validate import validate_header
 from treegen.model import Model
 

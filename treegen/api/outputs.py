@@ -7,7 +7,8 @@ from typing import NamedTuple
 from treegen.api.emitting import emit
 from treegen.files import Inputs, check_outputs, write_files
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Ensemble, Feature, Leaf, Tree
+from treegen.ir.features import Feature
+from treegen.ir.trees import Ensemble, Leaf, Tree
 from treegen.model import Model
 from treegen.targets import TARGETS, options_of
 

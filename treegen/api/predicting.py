@@ -13,7 +13,7 @@ import pandas as pd
 from treegen.codegen.sql.outputs import PREDICTION, rule_id_names
 from treegen.files import check_outputs, write_files
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 from treegen.model import Model
 from treegen.prose.literals import inert
 from treegen.tables.options import ReadOptions

@@ -11,7 +11,7 @@ from treegen.analysis.evaluation import Sample
 from treegen.api.unread import Unread
 from treegen.ir.cells import as_text
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import UNSEEN, Feature, Label, Spelling
+from treegen.ir.features import UNSEEN, Feature, Label, Spelling
 from treegen.model import Rows
 from treegen.tables.columns import Column, as_column, counted, distinct, listing, select
 from treegen.tables.encoding import encode, encode_column

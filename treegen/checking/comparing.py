@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from treegen.checking.expected import Expected, leads
 from treegen.checking.runners import Cells, CodeFailed, Output
-from treegen.ir.trees import Ensemble, Label
+from treegen.ir.features import Label
+from treegen.ir.trees import Ensemble
 
 TOLERANCE = 1e-9
 

@@ -9,8 +9,9 @@ from itertools import islice
 from random import Random
 from typing import TypeAlias
 
-from treegen.ir.conditions import Within, branch_condition
-from treegen.ir.trees import UNSEEN, CategorySplit, Ensemble, Feature, NumberSplit, Split
+from treegen.ir.conditions import Within
+from treegen.ir.features import UNSEEN, Feature
+from treegen.ir.trees import CategorySplit, Ensemble, NumberSplit, Split
 
 # What a row must be like: feature -> a mask of the values allowed. Other features are free.
 Region: TypeAlias = dict[int, int]
@@ -58,7 +59,7 @@ class Edges:
         values = self.values[split.feature]
         masks = []
         for branch in range(len(split.children)):
-            condition = branch_condition(split, branch)
+            condition = split.condition(branch)
             if isinstance(condition, Within):
                 mask = sum(
                     (1 << bisect_right(values, high, 1)) - (1 << bisect_right(values, low, 1))

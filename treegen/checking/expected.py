@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.checking.runners import Columns
-from treegen.ir.conditions import Condition, Within, branch_condition
+from treegen.ir.conditions import Condition, Within
+from treegen.ir.features import UNSEEN, Label
 from treegen.ir.scores import prediction, probabilities
-from treegen.ir.trees import UNSEEN, Ensemble, Label, Leaf
+from treegen.ir.trees import Ensemble, Leaf
 
 
 class Expected(NamedTuple):
@@ -44,7 +45,7 @@ def rules_and_scores(
             elif len(rows):
                 values = columns[node.feature][rows]
                 for branch, child in enumerate(node.children):
-                    pending.append((child, rows[_holds(branch_condition(node, branch), values)]))
+                    pending.append((child, rows[_holds(node.condition(branch), values)]))
         leaves = (tree.nodes[position] for position in tree.leaves)
         terms = np.array([leaf.value for leaf in leaves if isinstance(leaf, Leaf)])
         outputs = slice(tree.output, tree.output + terms.shape[1])

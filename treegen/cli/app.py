@@ -1,4 +1,4 @@
-"""The seven commands. Nothing here may import pandas, or `--help` would wait for it."""
+"""The commands. Nothing here may import pandas, or `--help` would wait for it."""
 
 from typing import Annotated
 
@@ -6,10 +6,12 @@ from typer import Exit, Option, Typer
 
 import treegen
 from treegen.cli.command import Command, with_groups
-from treegen.cli.deploying import emit, predict, verify
+from treegen.cli.emitting import emit
 from treegen.cli.evidence import evaluate, report
 from treegen.cli.learning import learn, tune
+from treegen.cli.predicting import predict
 from treegen.cli.terminal import show
+from treegen.cli.verifying import verify
 
 app = Typer(
     add_completion=False,

@@ -5,7 +5,9 @@ from typing import Annotated, TypedDict
 from typer import Option
 
 import treegen
-from treegen.cli.options import DataFile, Json, Language, Loading, ModelFile, OutputFile, Reading
+from treegen.cli.options import DataFile, Json, Language, ModelFile, OutputFile
+from treegen.cli.options.loading import Loading
+from treegen.cli.options.reading import Reading
 from treegen.cli.terminal import show, show_result
 
 

@@ -5,18 +5,12 @@ from typing import Annotated, TypedDict
 from typer import Option
 
 import treegen
-from treegen.cli.options import (
-    Code,
-    Columns,
-    DataFile,
-    Json,
-    Learning,
-    OutputFiles,
-    Reading,
-    TargetColumn,
-    Wording,
-    comma_list,
-)
+from treegen.cli.options import DataFile, Json, OutputFiles, TargetColumn, comma_list
+from treegen.cli.options.code import Code
+from treegen.cli.options.learning import Learning
+from treegen.cli.options.reading import Columns, Reading
+from treegen.cli.options.sql import Sql
+from treegen.cli.options.wording import Wording
 from treegen.cli.terminal import progress, show, show_result, tell
 
 
@@ -67,6 +61,7 @@ def learn(
     columns: Columns,
     reading: Reading,
     wording: Wording,
+    sql: Sql,
     code: Code,
 ) -> None:
     """Learn a tree from a table and print its rules.
@@ -80,7 +75,7 @@ def learn(
     from treegen.api.outputs import Output, Outputs, by_suffix
 
     outputs = Outputs(
-        [*by_suffix(output or ()), Output(printed, None)], {**wording, **code}, [data]
+        [*by_suffix(output or ()), Output(printed, None)], {**wording, **sql, **code}, [data]
     )
     rows, held_out = treegen.read_table(data, **columns, **reading), None
     if test_size is not None:

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,6 +20,7 @@ PATIENCE = 0.5  # seconds of work before a progress bar appears
 
 # Controls other than tab and line feed, and the marks that reorder a line.
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_OPTION = re.compile(r"`([a-z][a-z_]*)=([^`\n]*)`")
 
 
 def set_up() -> None:
@@ -48,7 +50,7 @@ def show_result(result: Any, as_json: bool = False) -> None:
 
 
 def tell(note: str) -> None:
-    print(_inert(note), file=sys.stderr)
+    print(_inert(_with_flags(note)), file=sys.stderr)
 
 
 @contextmanager
@@ -79,6 +81,20 @@ def progress(label: str, printing: bool = False) -> Iterator[Callable[[float], N
 class _Notes(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         tell(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
+
+
+def _with_flags(message: str) -> str:
+    """Options as the command line spells them: `task="regression"` becomes --task regression."""
+
+    def flag(option: re.Match[str]) -> str:
+        name, value = option[1].replace("_", "-"), option[2]
+        if value == "False":
+            return f"--no-{name}"
+        if value in ("", "True"):
+            return f"--{name}"
+        return f"--{name} " + shlex.quote(value.strip("[]").strip("\"'"))
+
+    return _OPTION.sub(flag, message)
 
 
 def _inert(text: str) -> str:

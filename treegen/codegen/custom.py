@@ -15,7 +15,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from treegen.codegen.cascade import cascade
 from treegen.codegen.header import header_lines
 from treegen.codegen.naming import comment_text, identifiers
-from treegen.ir.conditions import Condition, Within, branch_condition
+from treegen.ir.conditions import Condition, Within
 from treegen.ir.errors import TreegenError
 from treegen.ir.rules import Rule, rules_of
 from treegen.ir.scores import prediction, probabilities, scores_of
@@ -112,7 +112,7 @@ def _rule(model: Ensemble, rule: Rule, features: list[Record]) -> Record:
     return Record(
         id=rule.id,
         tree=rule.tree,
-        conditions=[_condition(condition, features) for condition in rule.conditions],
+        conditions=[_condition(condition, features) for condition in rule.tests],
         prediction=prediction(model, scores) if scores else None,
         probabilities=probabilities(model, scores) if scores and model.classes else None,
         **rule.leaf._asdict(),
@@ -142,7 +142,7 @@ def _steps(
     conditions: list[Record] = []
 
     def test(split: Split, branch: int) -> str:
-        conditions.append(_condition(branch_condition(split, branch), features))
+        conditions.append(_condition(split.condition(branch), features))
         return str(len(conditions))
 
     # `cascade` deals in text, so it gets numbers that lead back to the records.

@@ -4,7 +4,8 @@ import textwrap
 from collections.abc import Iterator, Sequence
 
 from treegen.codegen.naming import comment_label, comment_text
-from treegen.ir.trees import Ensemble, Feature, Label
+from treegen.ir.features import Feature, Label
+from treegen.ir.trees import Ensemble
 
 _WIDTH = 80
 _MOST_LABELS = 6

@@ -9,7 +9,8 @@ from treegen.codegen.cascade import cascade
 from treegen.codegen.naming import identifiers
 from treegen.codegen.python_ensemble import ensemble_parts
 from treegen.codegen.script import Script
-from treegen.ir.trees import Ensemble, Feature, NumberSplit
+from treegen.ir.features import Feature
+from treegen.ir.trees import Ensemble, NumberSplit
 from treegen.rendering import render
 
 # The names that the template uses beside the model's variables, and "l", which linters forbid.

@@ -15,9 +15,10 @@ from typing import NamedTuple
 from treegen.codegen.cascade import Step, cascade
 from treegen.codegen.header import header_lines
 from treegen.ir.cells import BOOLEANS, GAP_WORDS, as_text, parse_number
-from treegen.ir.conditions import Among, Within, branch_condition
+from treegen.ir.conditions import Among, Within
+from treegen.ir.features import Feature, Label
 from treegen.ir.scores import prediction, probabilities, scores_of
-from treegen.ir.trees import CategorySplit, Ensemble, Feature, Label, Leaf, NumberSplit, Split
+from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Split
 
 _WIDTH = 88
 _LONGEST_INLINE_TEST = 64
@@ -166,7 +167,7 @@ class Script(ABC):
         return f"> {threshold!r}" if above else f"<= {threshold!r}"
 
     def _spans(self, x: str, split: NumberSplit, branch: int) -> str:
-        condition = branch_condition(split, branch)
+        condition = split.condition(branch)
         assert isinstance(condition, Within)
         bound = _date_bound if self.model.features[split.feature].kind == "date" else self.bound
         spans = [
@@ -193,7 +194,7 @@ class Script(ABC):
         return f"{check}{self.both}" + (f"({spans})" if self.either in spans else spans)
 
     def _category_test(self, x: str, split: CategorySplit, branch: int) -> str:
-        condition = branch_condition(split, branch)
+        condition = split.condition(branch)
         assert isinstance(condition, Among)
         _, codes, negated, missing = condition
         labels = self.model.features[split.feature].categories

@@ -18,7 +18,9 @@ from treegen.importers.pruning import reachable
 from treegen.importers.views import Values, View, run
 from treegen.ir import limits
 from treegen.ir.bulk import records, rows_of, uncollected
-from treegen.ir.trees import CategorySplit, Ensemble, Feature, Leaf, NumberSplit, Tree
+from treegen.ir.features import Feature
+from treegen.ir.output import PlainOutput
+from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Tree
 from treegen.ir.validate import check, check_depth, check_size, validate_header
 
 
@@ -60,7 +62,9 @@ def set_bits(words: Values) -> frozenset[int]:
 
 @uncollected()
 def build(forest: Forest, views: Sequence[View], columns: Columns, **how: Any) -> Ensemble:
-    """`how` holds the fields of Ensemble that say how the trees combine."""
+    """`how` holds the fields of Ensemble and PlainOutput that say how the trees combine."""
+    plain_output = PlainOutput(**{key: how.pop(key) for key in PlainOutput._fields if key in how})
+    how["output"] = plain_output.stage(len(how.get("base", [0.0])), len(how.get("classes", ())))
     starts = np.cumsum([0, *forest.sizes])
     splits = np.flatnonzero(forest.left != -1)
     untidy = _check_shape(forest, starts, splits, len(views)) | forest.has_dead_branches

@@ -25,7 +25,7 @@ from treegen.importers.views import (
 )
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 from treegen.ir.validate import check_size
 
 

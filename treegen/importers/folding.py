@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from treegen.importers.cuts import last_at_most, pieces
 from treegen.importers.views import FLOAT64, NEVER_SEEN, Stage, Values, run
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 
 Flags = NDArray[np.bool_]
 Routing = tuple[tuple[frozenset[int], frozenset[int]], int, int]  # groups, missing, other

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from treegen.importers.views import feature_of_labels, is_gap, numbers_if_all_are, plain
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
+from treegen.ir.features import Feature
 from treegen.ir.scores import prediction, scores_of
-from treegen.ir.trees import CategorySplit, Ensemble, Feature, Leaf, Node, NumberSplit, Split, Tree
+from treegen.ir.trees import CategorySplit, Ensemble, Leaf, Node, NumberSplit, Split, Tree
 from treegen.ir.validate import check, check_size, validate
 
 _COMPARISON = re.compile(r"(<=|>=|<|>) *([-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)")

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from treegen.ir.conditions import Condition, Within, both, branch_condition
-from treegen.ir.trees import Feature, Leaf, Node
+from treegen.ir.conditions import Condition, Within, both
+from treegen.ir.features import Feature
+from treegen.ir.trees import Leaf, Node
 
 
 def reachable(nodes: Sequence[Node], features: Sequence[Feature]) -> tuple[Node, ...]:
@@ -17,7 +18,7 @@ def reachable(nodes: Sequence[Node], features: Sequence[Feature]) -> tuple[Node,
             continue
         earlier, ways = path.get(node.feature), []
         for branch, child in enumerate(node.children):
-            step = branch_condition(node, branch)
+            step = node.condition(branch)
             condition = both(earlier, step) if earlier else step
             if _can_hold(condition, features[node.feature]):
                 ways.append((child, {**path, node.feature: condition}))

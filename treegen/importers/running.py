@@ -12,7 +12,8 @@ from treegen.importers.columns import Columns
 from treegen.importers.objects import class_of, read_fitted, unwrap
 from treegen.importers.views import FLOAT32, Values
 from treegen.ir.errors import TreegenError, require
-from treegen.ir.trees import Ensemble, Feature, Leaf
+from treegen.ir.features import Feature
+from treegen.ir.trees import Ensemble, Leaf
 
 
 class SourceAnswers(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 
 # float64, or objects while a category column still holds its labels.
 Values: TypeAlias = NDArray[Any]

@@ -9,9 +9,10 @@ from typing import Any
 from numpy.typing import NDArray
 
 
-def records(kind: type, *fields: Iterable[Any]) -> Iterator[Any]:
-    """Named tuples, from one column for each of their fields."""
-    return map(tuple.__new__, repeat(kind), zip(*fields, strict=False))
+def records(kind: Any, *fields: Iterable[Any]) -> Iterator[Any]:
+    """Named tuples, from one column for each field. Fields past the columns get their default."""
+    defaults = (repeat(kind._field_defaults[name]) for name in kind._fields[len(fields) :])
+    return map(tuple.__new__, repeat(kind), zip(*fields, *defaults, strict=False))
 
 
 def rows_of(table: NDArray[Any]) -> Iterator[tuple[Any, ...]]:

@@ -1,23 +1,34 @@
-"""Conditions: the values of one feature that take a branch, or that reach a leaf."""
+"""Conditions: sets of values of one feature. Code, words and probes all start from these."""
 
-from itertools import pairwise
+from collections.abc import Iterable
+from itertools import chain
 from math import inf
 from typing import NamedTuple, TypeAlias
-
-from treegen.ir.trees import NumberSplit, Split
 
 
 class Within(NamedTuple):
     """`low < x <= high` for one of the spans. A low of -inf is no bound, so -inf passes it."""
 
     feature: int
-    spans: tuple[tuple[float, float], ...]
+    spans: tuple[tuple[float, float], ...]  # in rising order, and apart from each other
     missing: bool  # whether a missing value passes
 
     def holds(self, x: float) -> bool:
         if x != x:
             return self.missing
         return any((low < x or low == -inf) and x <= high for low, high in self.spans)
+
+    @property
+    def thresholds(self) -> tuple[float, ...]:
+        """The ends of the spans that are bounds, in rising order."""
+        return tuple(end for span in self.spans for end in span if abs(end) != inf)
+
+    def opposite(self) -> "Within":
+        """The values that fail this condition."""
+        ends = [-inf, *chain.from_iterable(self.spans), inf]
+        between = zip(ends[::2], ends[1::2], strict=True)
+        spans = tuple((low, high) for low, high in between if low < high)
+        return Within(self.feature, spans, not self.missing)
 
 
 class Among(NamedTuple):
@@ -31,19 +42,12 @@ class Among(NamedTuple):
     def holds(self, x: float) -> bool:
         return self.missing if x != x else (x in self.codes) != self.negated
 
+    def opposite(self) -> "Among":
+        """The values that fail this condition."""
+        return Among(self.feature, self.codes, not self.negated, not self.missing)
+
 
 Condition: TypeAlias = Within | Among
-
-
-def branch_condition(split: Split, branch: int) -> Condition:
-    """The values that take this branch of the split."""
-    missing = split.missing == branch
-    if isinstance(split, NumberSplit):
-        spans = tuple(pairwise((-inf, *split.thresholds, inf)))
-        return Within(split.feature, spans[branch::2], missing)
-    if branch == split.other:
-        return Among(split.feature, frozenset().union(*split.groups), True, missing)
-    return Among(split.feature, split.groups[branch], False, missing)
 
 
 def both(a: Condition, b: Condition) -> Condition:
@@ -59,3 +63,17 @@ def both(a: Condition, b: Condition) -> Condition:
     else:
         codes = a.codes - b.codes if b.negated else a.codes & b.codes
     return Among(a.feature, codes, a.negated and b.negated, missing)
+
+
+def either(a: Condition, b: Condition) -> Condition:
+    """The values of one feature that pass at least one of two conditions."""
+    return both(a.opposite(), b.opposite()).opposite()
+
+
+def one_per_feature(conditions: Iterable[Condition]) -> tuple[Condition, ...]:
+    """The same conjunction with the conditions on each feature merged, in order of first use."""
+    merged: dict[int, Condition] = {}
+    for condition in conditions:
+        earlier = merged.get(condition.feature)
+        merged[condition.feature] = both(earlier, condition) if earlier else condition
+    return tuple(merged.values())

@@ -5,7 +5,11 @@ from types import ModuleType
 
 
 class TreegenError(ValueError):
-    """Bad input or usage. The message names the cause and is fit to show as it is."""
+    """Bad input or usage. The message names the cause and is fit to show as it is.
+
+    A message names an option as Python does, in backticks: `task=` or `task="regression"`. The
+    command line shows those as its own flags.
+    """
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -1,9 +1,10 @@
-"""From the leaves that a row reaches to its prediction and probabilities."""
+"""TRANSITIONAL: use ir/rules.py and ir/formulas.py. From the leaves to a prediction."""
 
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-from treegen.ir.trees import Ensemble, Label, Leaf, Link
+from treegen.ir.features import Label
+from treegen.ir.trees import Ensemble, Leaf
 
 
 def _exp(x: float) -> float:
@@ -13,7 +14,7 @@ def _exp(x: float) -> float:
         return math.inf
 
 
-_LINKS: dict[Link, Callable[[float], float]] = {
+_LINKS: dict[str, Callable[[float], float]] = {
     "identity": lambda x: x,
     "sigmoid": lambda x: 1 / (1 + _exp(-x)),
     "exp": _exp,

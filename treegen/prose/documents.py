@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from treegen.ir.trees import Ensemble, Label
+from treegen.ir.features import Label
+from treegen.ir.trees import Ensemble
 from treegen.prose.indented import emit_tree as emit_tree
 from treegen.prose.layout import as_csv, as_markdown, as_text
 from treegen.prose.rule import Rule

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from functools import lru_cache
 
-from treegen.ir.trees import Label
+from treegen.ir.features import Label
 
 # A bare name may hold nothing that a reader could take for a part of the rule around it.
 _MISLEADING = re.compile(

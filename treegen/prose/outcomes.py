@@ -1,7 +1,8 @@
 """What a leaf concludes, and how the trees of an ensemble combine."""
 
+from treegen.ir.features import Label
 from treegen.ir.scores import prediction, scores_of
-from treegen.ir.trees import Ensemble, Label, Leaf, Node, Tree
+from treegen.ir.trees import Ensemble, Leaf, Node, Tree
 from treegen.prose import literals
 from treegen.prose.phrases import Phrases
 

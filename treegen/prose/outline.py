@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from treegen.ir.conditions import Among, Condition
 from treegen.ir.errors import TreegenError
+from treegen.ir.features import Label
 from treegen.ir.rules import walk
-from treegen.ir.trees import Label, Leaf, Split, Tree
+from treegen.ir.trees import Leaf, Split, Tree
 from treegen.prose import literals
 from treegen.prose.merging import pooled
 from treegen.prose.phrases import Phrases

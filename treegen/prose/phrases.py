@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache
 
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Label
+from treegen.ir.features import Label
 from treegen.prose import literals
 from treegen.rendering import templates_folder
 

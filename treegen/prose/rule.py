@@ -3,7 +3,8 @@
 from functools import cached_property
 
 from treegen.ir.conditions import Condition
-from treegen.ir.trees import Label, Leaf
+from treegen.ir.features import Label
+from treegen.ir.trees import Leaf
 from treegen.prose import literals
 from treegen.prose.outcomes import addition, leaf_prediction, names_class, verdict
 from treegen.prose.wording import Wording

@@ -5,7 +5,8 @@ from typing import Self, overload
 
 import pandas as pd
 
-from treegen.ir.trees import Ensemble, Label
+from treegen.ir.features import Label
+from treegen.ir.trees import Ensemble
 from treegen.prose.layout import as_html, as_text, record
 from treegen.prose.rule import Rule as Rule
 from treegen.prose.rulebook import Rulebook

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Ensemble, Label
+from treegen.ir.features import Label
+from treegen.ir.trees import Ensemble
 from treegen.prose import literals
 from treegen.prose.outcomes import names_class
 from treegen.prose.rule import FIGURES, Rule

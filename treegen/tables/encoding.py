@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from treegen.ir.cells import BOOLEANS, LARGEST_EXACT, CellError, as_text, is_gap, parse_number
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import UNSEEN, Feature
+from treegen.ir.features import UNSEEN, Feature
 from treegen.tables.columns import Column, Floats, distinct, listing, select
 from treegen.tables.dates import iso_moments, parse_dates, to_seconds
 from treegen.tables.unseen import Unseen

@@ -12,8 +12,8 @@ import pandas as pd
 
 from treegen.ir.cells import LARGEST_EXACT, as_text, is_code, is_gap, parse_number
 from treegen.ir.errors import TreegenError
+from treegen.ir.features import Feature, Kind, Label
 from treegen.ir.limits import FIRST_SECOND, LAST_SECOND
-from treegen.ir.trees import Feature, Kind, Label
 from treegen.tables.columns import Column, Floats, distinct
 from treegen.tables.dates import looks_like_date
 from treegen.tables.encoding import encode_column

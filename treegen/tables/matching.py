@@ -8,7 +8,7 @@ import pandas as pd
 
 from treegen.ir.cells import BOOLEANS, is_gap
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 from treegen.tables.columns import Column
 from treegen.tables.text import TextColumn
 

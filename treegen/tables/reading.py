@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from treegen.ir.cells import LARGEST_EXACT, is_code, is_gap, parse_number
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 from treegen.tables import parquet
 from treegen.tables.columns import Column, as_list, find_columns
 from treegen.tables.delimited import Delimited

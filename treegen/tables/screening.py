@@ -6,7 +6,7 @@ import re
 import numpy as np
 
 from treegen.ir.cells import parse_number
-from treegen.ir.trees import Feature
+from treegen.ir.features import Feature
 from treegen.tables.columns import Floats, listing
 from treegen.tables.features import FEW_VALUES
 

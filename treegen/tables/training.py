@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
+from treegen.ir.features import Feature, Label, Spelling
 from treegen.ir.format import spelling_from
-from treegen.ir.trees import Feature, Label, Spelling
 from treegen.tables.columns import (
     Column,
     Floats,

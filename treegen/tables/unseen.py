@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 
 from treegen.ir.cells import folded
-from treegen.ir.trees import UNSEEN, Feature
+from treegen.ir.features import UNSEEN, Feature
 from treegen.tables.columns import Column, Floats, counted, distinct, listing
 
 log = logging.getLogger("treegen")

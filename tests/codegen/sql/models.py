@@ -3,12 +3,14 @@
 import random
 
 import treegen
-from treegen.ir.trees import CategorySplit, Ensemble, Feature, Leaf, NumberSplit, Tree
+from tests.strategies import ensemble_of
+from treegen.ir.features import Feature
+from treegen.ir.trees import CategorySplit, Leaf, NumberSplit, Tree
 from treegen.ir.validate import validate
 
 
 def model(features, trees, **how):
-    return treegen.Model(validate(Ensemble(tuple(features), tuple(trees), "y", **how)))
+    return treegen.Model(validate(ensemble_of(tuple(features), tuple(trees), "y", **how)))
 
 
 def _stump(feature, split):

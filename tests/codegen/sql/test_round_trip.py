@@ -12,7 +12,8 @@ import treegen
 from tests.codegen.sql import models
 from tests.conftest import EXAMPLES, need_module
 from tests.strategies import PLAIN_TEXT, ensembles
-from treegen.ir.trees import Feature, Leaf, NumberSplit, Tree
+from treegen.ir.features import Feature
+from treegen.ir.trees import Leaf, NumberSplit, Tree
 
 AWKWARD = [
     "it's",

@@ -7,9 +7,10 @@ from typing import Any
 from treegen.codegen.c.literals import braced, double, lines
 from treegen.codegen.cascade import cascade
 from treegen.codegen.naming import comment_label, identifiers
-from treegen.ir.conditions import Among, Within, branch_condition
+from treegen.ir.conditions import Among, Within
+from treegen.ir.features import Feature
 from treegen.ir.scores import class_index, prediction, probabilities, scores_of
-from treegen.ir.trees import Ensemble, Feature, Leaf, Split
+from treegen.ir.trees import Ensemble, Leaf, Split
 
 # The words of C and C++, the macros that compilers and our headers define, and our own names.
 _RESERVED = """
@@ -31,7 +32,7 @@ def branches_context(model: Ensemble) -> dict[str, Any]:
     tested: set[int] = set()
 
     def test(split: Split, branch: int) -> str:
-        condition = branch_condition(split, branch)
+        condition = split.condition(branch)
         name, feature = names[split.feature], model.features[split.feature]
         if isinstance(condition, Within):
             options = [_span(name, feature, *span) for span in condition.spans]

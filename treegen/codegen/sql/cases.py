@@ -6,7 +6,6 @@ from typing import TypeAlias
 from treegen.codegen.cascade import Step, cascade
 from treegen.codegen.sql.conditions import Conditions, all_of
 from treegen.codegen.sql.dialects import check_limit
-from treegen.ir.conditions import branch_condition
 from treegen.ir.rules import walk
 from treegen.ir.trees import Leaf, Split, Tree
 
@@ -54,7 +53,7 @@ class Cases:
         if child not in self._tests:
             earlier = self._paths[self._parents[split.children[0]]].get(split.feature)
             gaps = earlier is None or earlier.missing
-            self._tests[child] = self._conditions.test(branch_condition(split, branch), gaps)
+            self._tests[child] = self._conditions.test(split.condition(branch), gaps)
         return self._tests[child]
 
 

@@ -7,7 +7,8 @@ from treegen.codegen.naming import identifiers
 from treegen.codegen.sql import literals
 from treegen.codegen.sql.dialects import Dialect
 from treegen.ir.conditions import Among, Condition, Within
-from treegen.ir.trees import Ensemble, Feature
+from treegen.ir.features import Feature
+from treegen.ir.trees import Ensemble
 
 _FAR = 1e308  # stands in for a missing number; not every engine has an infinity
 _ALWAYS, _NEVER = "1 = 1", "1 = 0"

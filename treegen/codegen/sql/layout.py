@@ -13,7 +13,8 @@ from treegen.codegen.sql.cases import Cases, Lines
 from treegen.codegen.sql.conditions import Conditions
 from treegen.codegen.sql.outputs import Formulas
 from treegen.ir import scores
-from treegen.ir.trees import Ensemble, Label, Leaf
+from treegen.ir.features import Label
+from treegen.ir.trees import Ensemble, Leaf
 
 BATCH = 200  # Spark fails at about 420 terms in a sum
 

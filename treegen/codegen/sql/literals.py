@@ -9,7 +9,7 @@ from decimal import Context, Decimal
 
 from treegen.codegen.sql.dialects import Dialect
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Label
+from treegen.ir.features import Label
 
 _CONTROL = re.compile(r"([\x01-\x1f])")
 # A quote, a backslash, a control character, or the start of Spark's ${variable}.

@@ -12,7 +12,8 @@ from treegen.codegen.sql import literals, outputs
 from treegen.codegen.sql.dialects import DEFAULT, DIALECTS, Dialect, dialect_name
 from treegen.codegen.sql.query import column_names
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Ensemble, Feature
+from treegen.ir.features import Feature
+from treegen.ir.trees import Ensemble
 
 _ROW = "treegen_row"  # numbers the rows, which an engine may return in any order
 _LONGEST_MESSAGE = 600

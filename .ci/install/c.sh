@@ -1,0 +1,2 @@
+# The C target.
+debian clang g++ libclang-rt-dev

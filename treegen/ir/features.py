@@ -1,0 +1,58 @@
+"""The columns that a model reads.
+
+Splits see every value *encoded* as a float64, with NaN for a missing one:
+
+    number    itself
+    date      whole seconds since 1970-01-01 00:00 (rounded down; UTC if it has a time zone)
+    time      whole seconds since midnight (rounded down)
+    category  its position in `Feature.categories`, or UNSEEN
+    boolean   0 or 1, as a category of (False, True)
+"""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Label: TypeAlias = str | int | float | bool
+Kind: TypeAlias = Literal["number", "category", "boolean", "date", "time"]
+
+UNSEEN = -1
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """How the training table wrote a column. ir/inputs.py says what follows from it."""
+
+    missing: tuple[str, ...] = ()  # markers that stand for a missing value, such as "-999"
+    decimal_comma: bool = False  # 4,5 is four and a half, and 4.500 is four thousand five hundred
+    first_year: int | None = None  # two-digit years fall in the 100 years that start here
+    tidied: bool = False  # text had spaces round it, or numbers and dates had a local notation
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A training column. Only `kind`, `categories` and `spelling` can change a prediction."""
+
+    name: str
+    kind: Kind = "number"
+    categories: tuple[Label, ...] = ()  # all text, all numbers, or (False, True)
+    whole: bool = False  # training saw only whole numbers
+    had_missing: bool = False  # training saw missing values
+    float32: bool = False  # the source library rounds this column to float32
+    spelling: Spelling = Spelling()
+    missing_share: float | None = None  # of the training rows, if known; drift is measured from it
+    groups: tuple[tuple[str, tuple[int, ...]], ...] = ()  # sets of categories that a person named
+
+    @property
+    def ordered(self) -> bool:
+        """Whether it is split by thresholds, not by sets of categories."""
+        return self.kind in ("number", "date", "time")
+
+    @property
+    def in_seconds(self) -> bool:
+        """Whether its encoded values, and so its thresholds, are whole seconds."""
+        return self.kind in ("date", "time")
+
+    @property
+    def has_text(self) -> bool:
+        """Whether its categories are text."""
+        return bool(self.categories) and isinstance(self.categories[0], str)
