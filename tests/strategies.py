@@ -1,14 +1,25 @@
 """Hypothesis strategies for arbitrary valid models, and rows that sit on their edges."""
 
 import math
-from datetime import datetime, timedelta
+from dataclasses import replace
 
 import pandas as pd
 from hypothesis import strategies as st
 
+from treegen.ir.conditions import one_per_feature
 from treegen.ir.features import UNSEEN, Feature
-from treegen.ir.output import PlainOutput
-from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Tree
+from treegen.ir.output import (
+    Affine,
+    Average,
+    Curve,
+    Interpolate,
+    Link,
+    OutputStage,
+    PlainOutput,
+    Threshold,
+)
+from treegen.ir.rules import limit
+from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Tree, ordered_list
 from treegen.ir.validate import validate
 
 PLAIN_TEXT = st.text("abcAB_ ", min_size=1, max_size=4)
@@ -20,6 +31,8 @@ SECONDS = st.one_of(
     st.integers(-20_000, 30_000).map(lambda day: day * 86_400 - 1.0),
     st.integers(0, 2 * 10**9).map(float),
 )
+TIMES = st.integers(1, 86_398).map(float)
+KINDS = ("number", "number", "category", "category", "boolean", "date")
 
 
 def ensemble_of(features, trees, target="prediction", classes=(), base=(0.0,), **how):
@@ -35,8 +48,8 @@ def _labels(text, size):
 
 
 @st.composite
-def _features(draw, name, text):
-    kind = draw(st.sampled_from(["number", "number", "category", "category", "boolean", "date"]))
+def _features(draw, name, text, kinds):
+    kind = draw(st.sampled_from(kinds))
     categories = (False, True) if kind == "boolean" else ()
     if kind == "category":
         categories = tuple(draw(_labels(text, draw(st.integers(2, 6)))))
@@ -48,7 +61,7 @@ def _split(draw, features, first_child):
     feature = features[position]
     if feature.ordered:
         count = draw(st.sampled_from([1, 1, 1, 1, 1, 1, 0, 2, 3]))
-        values = SECONDS if feature.kind == "date" else NUMBERS
+        values = {"date": SECONDS, "time": TIMES}.get(feature.kind, NUMBERS)
         cuts = sorted(draw(st.lists(values, min_size=count, max_size=count, unique=True)))
         children = (first_child, first_child + 1)
         return NumberSplit(position, tuple(cuts), children, draw(st.integers(0, 1)))
@@ -83,10 +96,10 @@ def _share_leaves(classes):
 
 
 @st.composite
-def ensembles(draw, text=PLAIN_TEXT, max_trees=4):
+def ensembles(draw, text=PLAIN_TEXT, max_trees=4, kinds=KINDS):
     """Trees, forests and boosted models; `text` makes their names, categories and labels."""
     names = draw(st.lists(text, min_size=2, max_size=5, unique_by=str.casefold))
-    features = tuple(draw(_features(name, text)) for name in names[1:])
+    features = tuple(draw(_features(name, text, kinds)) for name in names[1:])
     count = draw(st.integers(1, max_trees))
     family = draw(st.sampled_from(["shares", "shares", "number", "binary", "multiclass"]))
     size = {"number": 0, "binary": 2}.get(family, draw(st.integers(2, 4)))
@@ -114,6 +127,57 @@ def ensembles(draw, text=PLAIN_TEXT, max_trees=4):
     return validate(ensemble_of(features, trees, names[0], classes, source="synthetic", **how))
 
 
+@st.composite
+def single_models(draw, text=PLAIN_TEXT, lists=None):
+    """One tree or ordered list, perhaps with labels, ids of its own and withheld probabilities."""
+    model = draw(ensembles(text, max_trees=1, kinds=(*KINDS, "time")))
+    [tree] = model.trees
+    if draw(st.booleans()) if lists is None else lists:
+        *leaves, otherwise = tree.leaf_nodes
+        tree = ordered_list([(_tests(draw, model.features), leaf) for leaf in leaves], otherwise)
+    if model.classes and draw(st.booleans()):
+        labels = st.none() | st.integers(0, len(model.classes) - 1)
+        withhold = st.booleans() if draw(st.booleans()) else st.just(False)
+        nodes = list(tree.nodes)
+        for position in tree.leaves:
+            if (label := draw(labels)) is not None:
+                leaf = Leaf(()) if draw(withhold) else nodes[position]
+                nodes[position] = leaf._replace(label=label)
+        tree = Tree(tuple(nodes))
+    if draw(st.booleans()):
+        size = len(tree.leaves)
+        ids = draw(st.lists(st.integers(1, 99), min_size=size, max_size=size, unique=True))
+        tree = replace(tree, ids=tuple(ids))
+    return validate(replace(model, trees=(tree,)))
+
+
+def _tests(draw, features):
+    splits = [_split(draw, features, 0) for _ in range(draw(st.integers(1, 3)))]
+    return one_per_feature(split.condition(draw(st.integers(0, 1))) for split in splits)
+
+
+@st.composite
+def staged_models(draw, text=PLAIN_TEXT):
+    """Ensembles with a calibration, an average, a threshold or a transformed target."""
+    model = draw(ensembles(text, kinds=(*KINDS, "time")))
+    steps, count = model.output.steps + model.output.probability_steps, len(model.classes)
+    if not count:
+        link = Link(draw(st.sampled_from(["expm1", "square"])))
+        steps = (Affine((draw(st.sampled_from([0.25, -0.5])),), (0.125,)), link)
+        return validate(replace(model, output=OutputStage(steps)))
+    curves = (Curve((0.1, 0.3, 0.6, 0.9), (0.0, 0.21, 0.21, 0.9 + n / 50)) for n in range(count))
+    isotonic = Interpolate(tuple(curves)), Link("normalize")
+    platt = Affine((3.0,) * count, (-1.1,) * count), Link("sigmoid"), Link("normalize")
+    steps += draw(st.sampled_from([(), isotonic, (Average((isotonic, platt), (1.0, 2.0)),)]))
+    threshold = Threshold(0.37, draw(st.booleans()), draw(st.integers(0, count - 1)))
+    return validate(replace(model, output=OutputStage(steps, threshold)))
+
+
+def any_models(text=PLAIN_TEXT):
+    """All that the model format can hold."""
+    return ensembles(text) | single_models(text) | staged_models(text)
+
+
 def edge_values(model, position):
     """Encoded values of one feature: on and beside each threshold, missing, and unseen."""
     feature = model.features[position]
@@ -121,9 +185,10 @@ def edge_values(model, position):
         unseen = [float(UNSEEN)] if feature.kind == "category" else []
         return [math.nan, *map(float, range(len(feature.categories))), *unseen]
     values = [math.nan, 0.0]
-    for node in (node for tree in model.trees for node in tree.nodes):
-        for t in node.thresholds if getattr(node, "feature", None) == position else ():
-            if feature.kind == "date":
+    nodes = (node for tree in model.trees for node in tree.nodes)
+    for test in (test for node in nodes for test in getattr(node, "tests", [node])):
+        for t in test.thresholds if getattr(test, "feature", None) == position else ():
+            if feature.in_seconds:
                 values += t - 1, t, t + 1
             else:
                 values += math.nextafter(t, -math.inf), t, math.nextafter(t, math.inf)
@@ -142,7 +207,7 @@ def decoded(model, rows):
         if x != x:
             return None
         if feature.ordered:
-            return datetime(1970, 1, 1) + timedelta(seconds=x) if feature.kind == "date" else x
+            return limit(feature, x) if feature.in_seconds else x
         if x == UNSEEN:
             return "never seen before" if isinstance(feature.categories[0], str) else 999
         return feature.categories[int(x)]

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
 from treegen.ir.format import to_json
+from treegen.ir.rules import require_probabilities
 from treegen.ir.trees import Ensemble
 
 if TYPE_CHECKING:
@@ -68,8 +68,7 @@ class Model:
         With `soft`, a single tree blends both branches for rows near a threshold or with a
         missing value; the number is the width of "near".
         """
-        if not self.classes:
-            raise TreegenError("this model predicts a number, so it has no probabilities")
+        require_probabilities(self.ensemble)
         if soft is None:
             return self._predictor.predict_proba(*self._encode(rows))
         from treegen.analysis.soft import soft_probabilities

@@ -9,11 +9,15 @@ from pathlib import Path
 import pytest
 
 import treegen
+from tests.samples import SAMPLES
 from treegen.codegen.sql.dialects import DIALECTS
 from treegen.targets import TARGETS
 
 HERE = Path(__file__).parent
-MODELS = sorted((HERE / "models").glob("*.json"))
+MODELS = {
+    **{path.stem: treegen.load(path) for path in sorted((HERE / "models").glob("*.json"))},
+    **{name: treegen.Model(SAMPLES[name]) for name in ("list", "calibrated")},
+}
 VARIANTS = {
     **{target: (target, {}) for target in TARGETS if target != "sql"},
     **{f"sql-{name}": ("sql", {"dialect": name}) for name in DIALECTS},
@@ -22,15 +26,15 @@ VARIANTS = {
 }
 
 
-@pytest.mark.parametrize("path", MODELS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("variant", VARIANTS)
-def test_output_is_unchanged(variant, path, request):
+def test_output_is_unchanged(variant, name, request):
     target, options = VARIANTS[variant]
     try:
-        text = treegen.emit(treegen.load(path), target, **options)
+        text = treegen.emit(MODELS[name], target, **options)
     except treegen.TreegenError as error:
         text = f"Refused: {error}\n"
-    snapshot = HERE / variant / f"{path.stem}.txt"
+    snapshot = HERE / variant / f"{name}.txt"
     if request.config.getoption("refresh_snapshots"):
         snapshot.parent.mkdir(exist_ok=True)
         snapshot.write_bytes(text.encode())
