@@ -1,14 +1,15 @@
-"""A tree as if/elif/else steps: the shape shared by Python, JavaScript, C and SQL.
+"""A tree or a list as if/elif/else steps: the shape shared by every if/else language and SQL.
 
 At each split the child with the most leaves is not nested: it continues the same chain as
-further arms. So nesting is at most log2(leaves) however deep the tree is. Subtrees whose
-leaves all give the same outcome collapse into one.
+further arms. So nesting is at most log2(leaves) however deep the tree is. An ordered list is one
+flat chain, with an arm for each rule.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from treegen.ir.trees import CategorySplit, Leaf, Split, Tree
+from treegen.ir.conditions import Condition
+from treegen.ir.trees import CategorySplit, Conjunction, Leaf, Split, Tree
 
 
 class Step(NamedTuple):
@@ -20,17 +21,21 @@ class Step(NamedTuple):
 
     kind: Literal["if", "elif", "else", "end", "only"]
     depth: int
-    test: str | None = None
-    outcome: str | None = None
+    tests: tuple[Condition, ...] = ()  # all must hold; only a list's arms have more than one
+    outcome: Any = None
+    node: int = 0  # the position of the node that the arm leads to
+    parent: int = 0  # for "if" and "elif", the position of the node that makes the test
 
 
-def cascade(
-    tree: Tree, outcomes: Mapping[int, str], test: Callable[[Split, int], str]
-) -> list[Step]:
-    """`outcomes` has the code for each leaf position; `test` gives the code for a branch."""
-    settled, sizes = _collapse(tree, outcomes)
+def steps_of(tree: Tree, outcomes: Mapping[int, Any], *, collapse: bool = False) -> list[Step]:
+    """`outcomes` has a value, other than None, for each leaf position.
+
+    With `collapse`, a subtree whose leaves have equal outcomes becomes one arm, and so do the
+    last rules of a list if they agree with its "otherwise".
+    """
+    settled, sizes = _settle(tree, outcomes, collapse)
     if settled[0] is not None:
-        return [Step("only", 0, None, settled[0])]
+        return [Step("only", 0, (), settled[0])]
     steps: list[Step] = []
     pending: list[Step | tuple[int, int]] = [(0, 0)]  # steps, and chains yet to be laid out
     while pending:
@@ -41,33 +46,39 @@ def cascade(
         position, depth = item
         chain: list[Step | tuple[int, int]] = []
         while settled[position] is None:
-            split = tree.nodes[position]
-            assert not isinstance(split, Leaf)
-            # Among equals, the branch for unlisted or missing values: its test is the clumsiest.
-            default = split.other if isinstance(split, CategorySplit) else split.missing
-            position = max((split.children[default], *split.children), key=sizes.__getitem__)
-            for branch, child in enumerate(split.children):
+            parent, node = position, tree.nodes[position]
+            assert not isinstance(node, Leaf)
+            if isinstance(node, Conjunction):
+                position = node.children[1]
+            else:
+                # Among equals, the branch for unlisted or missing values: its test is the longest.
+                default = node.other if isinstance(node, CategorySplit) else node.missing
+                position = max((node.children[default], *node.children), key=sizes.__getitem__)
+            for branch, child in enumerate(node.children):
                 outcome = settled[child]
-                if child == position or (outcome is not None and outcome == settled[position]):
+                if child == position:
                     continue
-                chain.append(Step("elif" if chain else "if", depth, test(split, branch), outcome))
+                if collapse and outcome is not None and outcome == settled[position]:
+                    continue
+                tests = node.tests if isinstance(node, Conjunction) else (node.condition(branch),)
+                chain.append(Step("elif" if chain else "if", depth, tests, outcome, child, parent))
                 if outcome is None:
                     chain.append((child, depth + 1))
-        chain += Step("else", depth, None, settled[position]), Step("end", depth)
+        chain += Step("else", depth, (), settled[position], position), Step("end", depth)
         pending += reversed(chain)
     return steps
 
 
-def _collapse(tree: Tree, outcomes: Mapping[int, str]) -> tuple[list[str | None], list[int]]:
-    """For each node: its one outcome if it has only one, and its leaves after collapsing."""
-    settled: list[str | None] = [None] * len(tree.nodes)
+def _settle(tree: Tree, outcomes: Mapping[int, Any], collapse: bool) -> tuple[list[Any], list[int]]:
+    """For each node: its outcome if it needs no test, and its number of arms."""
+    settled: list[Any] = [None] * len(tree.nodes)
     sizes = [1] * len(tree.nodes)
     for position in reversed(range(len(tree.nodes))):
         node = tree.nodes[position]
         if isinstance(node, Leaf):
             settled[position] = outcomes[position]
             continue
-        outcome, size = settled[node.children[0]], 0
+        outcome, size = settled[node.children[0]] if collapse else None, 0
         for child in node.children:
             size += sizes[child]
             if settled[child] != outcome:
@@ -76,3 +87,22 @@ def _collapse(tree: Tree, outcomes: Mapping[int, str]) -> tuple[list[str | None]
             sizes[position] = size
         settled[position] = outcome
     return settled, sizes
+
+
+# TRANSITIONAL: for the code that does not yet call `steps_of`.
+class TextStep(NamedTuple):
+    kind: str
+    depth: int
+    test: str | None
+    outcome: str | None
+
+
+def cascade(
+    tree: Tree, outcomes: Mapping[int, str], test: Callable[[Split, int], str]
+) -> list[Any]:
+    def text(step: Step) -> str | None:
+        split: Any = tree.nodes[step.parent]
+        return test(split, split.children.index(step.node)) if step.tests else None
+
+    steps = steps_of(tree, outcomes, collapse=True)
+    return [TextStep(step.kind, step.depth, text(step), step.outcome) for step in steps]
