@@ -6,16 +6,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import treegen
-from tests.strategies import decoded, edge_values, encoded_rows, ensembles
+from tests.strategies import any_models, decoded, edge_values, encoded_rows, ensembles
 from treegen.ir import reference
 from treegen.ir.features import Feature
 from treegen.ir.trees import Ensemble, Leaf, NumberSplit, Tree
 
 
-@pytest.mark.parametrize("copies", [1, 40])  # few trees and many use different kernels
-@given(ensembles(max_trees=1) | ensembles(max_trees=6), st.data())
-def test_model_agrees_with_the_reference(copies, ensemble, data):
-    ensemble = replace(ensemble, trees=ensemble.trees * copies)
+# Few trees and many use different kernels.
+MANY_TREES = ensembles(max_trees=6).map(lambda model: replace(model, trees=model.trees * 40))
+
+
+@pytest.mark.parametrize("models", [any_models(), MANY_TREES], ids=["any", "many trees"])
+@given(st.data())
+def test_model_agrees_with_the_reference(models, data):
+    ensemble = data.draw(models)
     rows = data.draw(encoded_rows(ensemble))
     ids, labels, probabilities = zip(*reference.evaluate(ensemble, rows), strict=True)
     model = treegen.Model(ensemble)
@@ -25,6 +29,8 @@ def test_model_agrees_with_the_reference(copies, ensemble, data):
         assert (model.apply(frame).reshape(len(frame), -1) == np.array(ids)[picks]).all()
         if model.classes:
             assert model.predict(frame).tolist() == [labels[i] for i in picks]
+            if not ensemble.has_probabilities:
+                continue
             got, expected = model.predict_proba(frame), np.array(probabilities)[picks]
         else:
             got, expected = model.predict(frame), np.array(labels)[picks]

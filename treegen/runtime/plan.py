@@ -5,7 +5,9 @@ from typing import Any
 
 from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Tree
 from treegen.runtime import shapes
-from treegen.runtime.runtime import Predictor
+from treegen.runtime.first_match import FirstMatch
+from treegen.runtime.predictor import Predictor
+from treegen.runtime.scorer import Scorer
 from treegen.runtime.sieve import Sieve
 from treegen.runtime.sweep import Sweep
 from treegen.runtime.walk import Walk
@@ -15,8 +17,14 @@ _MOST_SIEVE_ENTRIES = 8_000_000
 
 
 def predictor_for(model: Ensemble) -> Predictor:
-    trees = lowered(model)
-    return Predictor(kernel_for(trees), trees, **combination(model))
+    kernel: shapes.Kernel
+    if model.is_list:
+        trees: list[shapes.Tree] = [((), _leaf_values(model.trees[0]), model.trees[0].output)]
+        kernel = FirstMatch(model)
+    else:
+        trees = lowered(model)
+        kernel = kernel_for(trees)(trees)
+    return Predictor(model, Scorer(kernel, trees, model.base))
 
 
 def combination(model: Ensemble) -> dict[str, Any]:
@@ -50,7 +58,7 @@ def suits_sieve(trees: list[shapes.Tree], group: int) -> bool:
 
 def lowered(model: Ensemble) -> list[shapes.Tree]:
     """Every kind of split becomes the same thing: cuts, and a child for each interval."""
-    dates = {i for i, feature in enumerate(model.features) if feature.kind == "date"}
+    dates = {i for i, feature in enumerate(model.features) if feature.in_seconds}
     return [_lowered_tree(tree, dates) for tree in model.trees]
 
 
@@ -73,8 +81,12 @@ def _lowered_tree(tree: Tree, dates: set[int]) -> shapes.Tree:
             if len(cuts) != 1:
                 children = tuple(children[i % 2] for i in range(len(cuts) + 1))
         splits.append((split.feature, cuts, children, missing))
-    values = [leaf.value for i in tree.leaves if isinstance(leaf := nodes[i], Leaf)]
-    return splits, values, tree.output
+    return splits, _leaf_values(tree), tree.output
+
+
+def _leaf_values(tree: Tree) -> list[tuple[float, ...]]:
+    withheld = (math.nan,) * max(1, *(len(leaf.value) for leaf in tree.leaf_nodes))
+    return [leaf.value or withheld for leaf in tree.leaf_nodes]
 
 
 def _code_intervals(split: CategorySplit) -> tuple[tuple[float, ...], list[int]]:
