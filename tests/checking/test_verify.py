@@ -8,9 +8,10 @@ from hypothesis import given
 import treegen
 from tests.codegen.models import chain, engine, model_of, random_model, stump
 from tests.conftest import EXAMPLES, need_module
-from tests.strategies import edge_values, ensembles
-from treegen.checking.expected import rules_and_scores
+from tests.strategies import any_models, edge_values
+from treegen.checking.expected import expected_answers
 from treegen.checking.probes import probe_rows
+from treegen.ir import reference
 from treegen.ir.features import Feature
 from treegen.ir.trees import Leaf, NumberSplit
 
@@ -19,14 +20,27 @@ IRIS = pd.read_csv(EXAMPLES / "iris.csv")
 X, Y = IRIS.iloc[:, :4], IRIS.iloc[:, 4]
 
 
-@given(ensembles())
+@given(any_models())
 def test_probes_fire_every_rule_that_any_row_can(model):
     edges = (np.unique(edge_values(model, i)) for i in range(len(model.features)))
     grid = np.array(list(product(*edges)))
-    possible = set(rules_and_scores(model, dict(enumerate(grid.T)), len(grid))[0].ravel())
+    for column, feature in zip(grid.T, model.features, strict=True):
+        if feature.kind == "time":
+            np.clip(column, 0, 86_399, out=column)
+    possible = set(expected_answers(model, dict(enumerate(grid.T)), len(grid)).rule_ids.ravel())
     probes = probe_rows(model)
-    assert set(rules_and_scores(model, probes.columns, probes.size)[0].ravel()) == possible
+    assert set(expected_answers(model, probes.columns, probes.size).rule_ids.ravel()) == possible
     assert probes.reachable == len(possible)
+
+
+@given(any_models())
+def test_expected_answers_are_those_of_the_reference(model):
+    probes = probe_rows(model)
+    blank = np.full(probes.size, np.nan)
+    rows = np.column_stack([probes.columns.get(i, blank) for i in range(len(model.features))])
+    ids, predictions, shares, _ = expected_answers(model, probes.columns, probes.size)
+    ours = list(zip(ids.tolist(), predictions, shares.tolist(), strict=True))
+    assert ours[:40] == reference.evaluate(model, rows[:40].tolist())
 
 
 def test_many_trees_share_rows():
@@ -108,7 +122,7 @@ def test_our_own_estimator_and_a_nested_dict_have_no_source():
     ("target", "options", "message"),
     [
         ("text", {}, "cannot run the 'text' target"),
-        ("python", {"url": "sqlite://"}, "--url is for the sql target"),
+        ("python", {"url": "sqlite://"}, "`url=` is for the sql target"),
         ("python", {"dialect": "sqlite", "code": "x = 1"}, "no option 'dialect'"),
         ("python", {"code": "nowhere.py"}, "cannot read the code in nowhere.py"),
         ("python", {"data": {"z": [1]}}, "no column 'x'"),

@@ -12,16 +12,14 @@ import pandas as pd
 
 from treegen.api.importing import convert
 from treegen.checking.checking import Judge, codes_to_check
-from treegen.checking.probes import Probes, probe_rows
+from treegen.checking.probes import probe_rows
 from treegen.checking.result import Check, Verification
-from treegen.checking.runners import CodeFailed, Output, Rows, runner_for
+from treegen.checking.rows import joined, rows_of_data, rows_of_probes
+from treegen.checking.runners import CodeFailed, Output, runner_for
 from treegen.importers.objects import class_of, unwrap
 from treegen.importers.running import run_source
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Ensemble
 from treegen.model import Model
-from treegen.tables.columns import select
-from treegen.tables.encoding import decode, encode_column
 from treegen.targets import options_of
 
 
@@ -58,8 +56,9 @@ def verify(
     codes = list(codes_to_check(ensemble, target, _text_of(code), options))
     probes = probe_rows(ensemble)
     report(0.3)
-    rows = _rows(ensemble, probes, data)
-    judge = Judge(ensemble, rows, rows.size - probes.size)
+    made = rows_of_probes(ensemble, probes)
+    rows = made if data is None else joined(made, rows_of_data(ensemble, data))
+    judge = Judge(ensemble, rows, rows.size - made.size)
     checks: list[Check] = []
     for subject, text, settings in codes:
         report(0.4 + 0.6 * len(checks) / len(codes))
@@ -80,7 +79,7 @@ def verify(
 
 def _check_options(target: str, options: dict[str, Any], url: str | None) -> None:
     if url is not None and target != "sql":
-        raise TreegenError(f"--url is for the sql target, not {target}")
+        raise TreegenError(f"`url=` is for the sql target, not {target}")
     if unknown := [name for name in options if name not in options_of(target)]:
         raise TreegenError(f"the {target} target has no option {unknown[0]!r}")
 
@@ -97,20 +96,6 @@ def _text_of(code: str | PathLike[str] | None) -> str | None:
         return Path(code).read_text("utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise TreegenError(f"cannot read the code in {code}: {error}") from error
-
-
-def _rows(model: Ensemble, probes: Probes, data: Any) -> Rows:
-    """The probes, followed by the user's rows."""
-    used, names = model.used_features, [feature.name for feature in model.features]
-    theirs, count = ([np.empty(0)] * len(used), 0) if data is None else select(data, names, used)
-    rows = Rows(probes.size + count, {}, {}, {})
-    for position, column in zip(used, theirs, strict=True):
-        feature = model.features[position]
-        encoded = np.concatenate([probes.columns[position], encode_column(column, feature)])
-        rows.encoded[position] = encoded
-        rows.values[position] = decode(encoded, feature).tolist()
-        rows.raw[position] = [*rows.values[position][: probes.size], *column]
-    return rows
 
 
 def _check_source(judge: Judge, source: object, frame: pd.DataFrame | None) -> Check:

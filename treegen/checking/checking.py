@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from treegen.checking.comparing import TOLERANCE, Mismatch, compare
-from treegen.checking.expected import Expected, expected_answers
+from treegen.checking.expected import expected_answers
 from treegen.checking.result import Check, Difference, Verification
 from treegen.checking.runners import CodeFailed, Output, Rows
 from treegen.codegen.naming import comment_text
@@ -30,7 +30,7 @@ def codes_to_check(
         yield name, code, options
         return
     yield name, emit_target(model, target, **options), options
-    extras = ("rule_id", "proba") if model.classes else ("rule_id",)
+    extras = ("rule_id", "proba") if model.has_probabilities else ("rule_id",)
     unset = [extra for extra in extras if extra in options_of(target) and extra not in options]
     if unset:
         fuller = {**options, **dict.fromkeys(unset, True)}
@@ -61,9 +61,7 @@ class Judge:
         if answered is None:
             answered = np.arange(self.rows.size)
         else:
-            ids, scores, predictions, shares = expected
-            chosen = [predictions[row] for row in answered]
-            expected = Expected(ids[answered], scores[answered], chosen, shares[answered])
+            expected = expected.of_rows(answered)
         mismatches = compare(self.model, expected, output, tolerance, floor)
         wrong = np.flatnonzero(np.any([mismatch.wrong for mismatch in mismatches], axis=0))
         # The user's own rows say more to them than probes do.
@@ -82,16 +80,15 @@ class Judge:
 
     def result(self, checks: list[Check], source: Check | None, reachable: int) -> Verification:
         model = self.model
-        fired = np.zeros(sum(map(len, model.rule_ids)) + 1, np.bool_)
-        fired[self.expected.rule_ids] = True
+        fired = sum(len(np.unique(ids)) for ids in self.expected.rule_ids.T)
         labels_only = all(check.compared == ("predictions",) for check in checks)
         return Verification(
             checks=(*checks, source) if source else tuple(checks),
             rows=self.rows.size,
             data_rows=self.data_rows,
-            rules=len(fired) - 1,
+            rules=sum(map(len, model.rule_ids)),
             rules_reachable=reachable,
-            rules_covered=int(fired.sum()),
+            rules_covered=fired,
             labels_only=labels_only and len(model.trees) > 1 and bool(model.classes),
         )
 

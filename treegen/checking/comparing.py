@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.checking.expected import Expected, leads
+from treegen.checking.expected import Expected
 from treegen.checking.runners import Cells, CodeFailed, Output
 from treegen.ir.features import Label
 from treegen.ir.trees import Ensemble
@@ -43,7 +43,7 @@ def compare(
         else:
             wrong = _apart(predictions, np.array(expected.predictions)[:, None], tolerance, floor)
         found.append(Mismatch("predictions", wrong, expected.predictions, predictions))
-    if (shares := output.probabilities) is not None:
+    if (shares := output.probabilities) is not None and model.has_probabilities:
         wrong = _apart(shares, expected.probabilities, tolerance, 1.0)
         found.append(Mismatch("probabilities", wrong, expected.probabilities, shares))
     if not found:
@@ -55,13 +55,10 @@ def _wrong_labels(
     model: Ensemble, expected: Expected, labels: Cells, tolerance: float
 ) -> NDArray[np.bool_]:
     wrong = ~np.fromiter(map(_is_label, labels, expected.predictions), np.bool_)
-    if len(model.trees) > 1:
-        # Adding in another order may turn a near tie, but must not turn an exact one.
-        lead = leads(model, expected.scores)
-        scale = np.maximum(np.abs(expected.scores).max(axis=1, keepdims=True), 1)
-        close = wrong[:, None] & (lead > 0) & (lead < tolerance * scale)
-        for row, rival in np.argwhere(close).tolist():
-            wrong[row] &= not _is_label(labels[row], model.classes[rival])
+    # Adding in another order may turn a near tie, but must not turn an exact one.
+    close = wrong[:, None] & (expected.margins > 0) & (expected.margins < tolerance)
+    for row, rival in np.argwhere(close).tolist():
+        wrong[row] &= not _is_label(labels[row], model.classes[rival])
     return wrong
 
 

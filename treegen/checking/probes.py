@@ -1,17 +1,18 @@
 """Rows, built from the rules alone, on which wrong code gives itself away."""
 
 from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
 import numpy as np
 
 from treegen.checking.edges import Edges, Region
-from treegen.checking.expected import leads, rules_and_scores
+from treegen.checking.expected import expected_answers
+from treegen.checking.list_probes import ListProbes
 from treegen.checking.runners import Columns
-from treegen.ir.scores import prediction, scores_of
-from treegen.ir.trees import Ensemble, Leaf, Split, Tree
+from treegen.ir.rules import answers_of
+from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Split, Tree
 
 _OPEN_ROWS = 96  # how many unfinished rows a probe may try to join
 _MOST_RIVALS = 8  # the wrong branches considered for each value
@@ -28,43 +29,52 @@ class Probes(NamedTuple):
 def probe_rows(model: Ensemble) -> Probes:
     """Rows that fire every reachable rule, and try each split on its edges along its own path."""
     edges, random = Edges(model), Random(0)
-    trees = [_TreeProbes(model, tree, edges) for tree in model.trees]
+    kind = ListProbes if model.is_list else _TreeProbes
+    trees = [kind(tree, edges, _views(model, tree)) for tree in model.trees]
+    regions = _in_turn(tree.regions() for tree in trees)
     rows = [
-        [edges.pick(feature, region.get(feature, -1), random) for feature in edges.values]
-        for region in _packed(_in_turn(tree.regions() for tree in trees), edges)
+        tuple(x[edges.pick(i, region.get(i, -1), random)] for i, x in edges.values.items())
+        for region in (regions if model.is_list else _packed(regions, edges))
     ]
+    rows = list(dict.fromkeys(rows))
     table = np.array(rows, np.float64).reshape(len(rows), len(edges.values))
     if len(trees) > 1 and len(model.classes) > 1 and edges.values:
         table = np.vstack([table, _close_calls(model, edges)])
-    reachable = sum(tree.reachable for tree in trees)
+    reachable = sum(map(len, model.rule_ids)) - sum(tree.unreachable for tree in trees)
     return Probes(_columns(edges, table), len(table), reachable)
 
 
+def _views(model: Ensemble, tree: Tree) -> list[Sequence[Hashable]]:
+    """What code may show of each rule, least first: only its label, or its probabilities too.
+
+    A view in which all rules differ is left out, as any wrong turn shows in it.
+    """
+    views: list[Sequence[Hashable]] = [[leaf.value for leaf in tree.leaf_nodes]]
+    if len(model.trees) == 1:
+        answers = list(answers_of(model).values())
+        views = [[answer.prediction for answer in answers], answers]
+    return [view for view in views if len(set(view)) < len(view)]
+
+
 class _TreeProbes:
-    def __init__(self, model: Ensemble, tree: Tree, edges: Edges) -> None:
-        self.nodes, self.edges, self.reachable = tree.nodes, edges, 0
-        leaves = {i: node for i, node in enumerate(tree.nodes) if isinstance(node, Leaf)}
-        # What code may show of a leaf, least first: only its label, or its probabilities too.
-        views: list[dict[int, Hashable]] = [{i: leaf.value for i, leaf in leaves.items()}]
-        if len(model.trees) == 1:
-            views.insert(
-                0, {i: prediction(model, scores_of(model, [x])) for i, x in leaves.items()}
-            )
-        self.views = [self._settled(view) for view in views if len(set(view.values())) < len(view)]
+    def __init__(self, tree: Tree, edges: Edges, views: Sequence[Sequence[Hashable]]) -> None:
+        self.nodes, self.edges, self.unreachable = tree.nodes, edges, len(tree.leaves)
+        self.views = [self._settled(dict(zip(tree.leaves, view, strict=True))) for view in views]
 
     def regions(self) -> Iterator[Region]:
         pending: list[tuple[int, Region, bool]] = [(0, {}, False)]
         while pending:
             position, path, tried = pending.pop()
             split = self.nodes[position]
-            if isinstance(split, Leaf):
-                self.reachable += 1
+            if not isinstance(split, NumberSplit | CategorySplit):
+                self.unreachable -= 1
                 if not tried:
                     yield path
                 continue
             possible, masks = path.get(split.feature, -1), self.edges.branches(split)
             tried_values = 0
-            for trial in self.edges.trials(split, possible):
+            conditions = [split.condition(branch) for branch in range(len(masks))]
+            for trial in self.edges.trials(conditions, possible):
                 for branch in (i for i, mask in enumerate(masks) if mask & trial):
                     tried_values |= trial
                     region = {**path, split.feature: trial & masks[branch]}
@@ -101,7 +111,7 @@ class _TreeProbes:
                     return region
                 continue
             split = self.nodes[a]
-            assert not isinstance(split, Leaf)
+            assert isinstance(split, NumberSplit | CategorySplit)
             possible = region.get(split.feature, -1)
             steps = zip(split.children, self.edges.branches(split), strict=True)
             # Settled children are tried first: they end the search soonest.
@@ -165,8 +175,7 @@ def _close_calls(model: Ensemble, edges: Edges) -> np.ndarray:
     pool = np.column_stack([random.choice(values, 10 * count) for values in edges.values.values()])
     # Compared as integers, since NaN equals nothing.
     pool = pool[np.sort(np.unique(pool.view(np.int64), axis=0, return_index=True)[1])]
-    _, scores = rules_and_scores(model, _columns(edges, pool), len(pool))
-    margins = np.sort(leads(model, scores), axis=1)[:, 1]
+    margins = np.sort(expected_answers(model, _columns(edges, pool), len(pool)).margins)[:, 1]
     margins[: count // 2] = -1
     chosen: np.ndarray = pool[np.argsort(margins, kind="stable")[:count]]
     return chosen

@@ -26,9 +26,10 @@ class Rows(NamedTuple):
     """The rows to run, in three forms. Each maps a used feature's position to its column."""
 
     size: int  # at least 1
-    encoded: Columns  # as ir/trees.py says
-    # Of one plain type per column, None where missing: float, naive datetime, or the category's
-    # label (for an unseen one, a label of the same type that the model does not have).
+    encoded: Columns  # as ir/features.py says
+    # Of one plain type per column, None where missing: float, naive datetime, time, or the
+    # category's label (for an unseen one, a label of that type that the model does not have).
+    # A few probes hold what the training table held: a missing marker, or a padded category.
     values: dict[int, list[Any]]
     raw: dict[int, list[Any]]  # like `values`, but the user's rows are as the user gave them
 
