@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from treegen.ir.errors import TreegenError, require
+from treegen.ir.features import Label
 from treegen.learners.fit import fit
 from treegen.learners.settings import Settings
 from treegen.model import Model
@@ -50,7 +51,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         seed = parameters.pop("random_state") or 0
         parameters["seed"] = seed.randint(1 << 30) if hasattr(seed, "randint") else seed
         parameters["n_jobs"] = parameters["n_jobs"] or 1
-        self.model_ = Model(fit(training, Settings(**parameters)))
+        self.model_ = Model(fit(training, Settings(**parameters), weighted_probabilities=True))
         return self
 
     def apply(self, X: Any) -> NDArray[np.int64]:
@@ -78,7 +79,10 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
 
 
 class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
-    """A decision tree for classes. The parameters are those of `treegen.learn`."""
+    """A tree or ordered list for classes. The parameters are those of `treegen.learn`.
+
+    As in scikit-learn's own trees, class weights also move the probabilities.
+    """
 
     _task = "classification"
 
@@ -90,8 +94,11 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         max_depth: int | None = None,
         min_samples_leaf: int | None = None,
         max_rules: int | None = None,
+        max_conditions: int | None = None,
         prune: bool = True,
         confidence: float = 0.25,
+        positive: Label | None = None,
+        monotone: Mapping[str, int] | None = None,
         categorical: tuple[str, ...] = (),
         class_weight: str | Mapping[Any, float] | None = None,
         random_state: int | None = None,
@@ -103,7 +110,10 @@ class TreeClassifier(ClassifierMixin, _TreeEstimator):  # type: ignore[misc]
         self.min_samples_leaf = min_samples_leaf
         self.max_rules = max_rules
         self.prune = prune
+        self.max_conditions = max_conditions
         self.confidence = confidence
+        self.positive = positive
+        self.monotone = monotone
         self.categorical = categorical
         self.class_weight = class_weight
         self.random_state = random_state
@@ -140,6 +150,7 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
         min_samples_leaf: int | None = None,
         max_rules: int | None = None,
         prune: bool = True,
+        monotone: Mapping[str, int] | None = None,
         categorical: tuple[str, ...] = (),
         random_state: int | None = None,
         n_jobs: int | None = None,
@@ -148,6 +159,7 @@ class TreeRegressor(RegressorMixin, _TreeEstimator):  # type: ignore[misc]
         self.min_samples_leaf = min_samples_leaf
         self.max_rules = max_rules
         self.prune = prune
+        self.monotone = monotone
         self.categorical = categorical
         self.random_state = random_state
         self.n_jobs = n_jobs

@@ -51,14 +51,14 @@ def search_categories(problem: Problem, criterion: Criterion, part: slice) -> Ca
     groups = _count(problem, criterion, part)
     smallest = problem.settings.smallest_leaf
     listed: slice | Bools = slice(None)
-    if problem.settings.algorithm == "cart":
+    if not problem.settings.method.multiway:
         gain, branch = _two_subsets(criterion, groups, smallest)
         if groups.half is not None:
             many = problem.has_many_categories[features][groups.column]
             runs_of_many = many[groups.starts]
             crossed = _crossed_gain(criterion, groups, many)
             gain[runs_of_many] = np.minimum(gain[runs_of_many], crossed)
-    elif problem.settings.algorithm == "id3":
+    elif not problem.settings.method.fractional_cases:
         gain, branch = _branch_each(criterion, groups, groups.sums), count_within(groups.sizes)
         fewest = np.minimum.reduceat(groups.cases, groups.starts)
         gain[(groups.sizes < 2) | (fewest < smallest)] = BARRED
@@ -67,7 +67,7 @@ def search_categories(problem: Problem, criterion: Criterion, part: slice) -> Ca
         gain = _branch_each_known(criterion, groups, listed, smallest)
         branch = count_within(groups.sizes)
     information = None
-    if problem.settings.algorithm != "cart":
+    if problem.settings.method.multiway:
         if most := problem.settings.max_rules:  # or pruning could only remove it, and all below
             is_branch = np.zeros(len(branch), np.intp)
             is_branch[listed] = 1

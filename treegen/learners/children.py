@@ -27,7 +27,7 @@ class Children:
         self.weights = None if frontier.weights is None else frontier.weights.take(self.case)
 
         gaps = np.isnan(x)
-        is_c45 = problem.settings.algorithm == "c45"
+        is_c45 = problem.settings.method.fractional_cases
         self.is_spread = False
         if is_c45:
             gaps |= (x == problem.categories[feature]) & (problem.categories[feature] > 0)

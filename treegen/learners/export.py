@@ -1,19 +1,19 @@
 """From a sapling's arrays to the nodes of the IR."""
 
 from collections.abc import Iterator
-from itertools import repeat
 
 import numpy as np
 
 from treegen.ir.bulk import records, rows_of, uncollected
 from treegen.ir.trees import CategorySplit, Leaf, Node, NumberSplit, Tree
 from treegen.learners.arrays import Bools, Ints
+from treegen.learners.leaves import LeafMaker
 from treegen.learners.problem import Problem
 from treegen.learners.sapling import CODE_BITS, Sapling
 
 
 @uncollected()
-def to_tree(problem: Problem, sapling: Sapling, keep: Bools) -> Tree:
+def to_tree(problem: Problem, sapling: Sapling, keep: Bools, maker: LeafMaker) -> Tree:
     remains = sapling.reachable(keep)
     position = remains.cumsum() - 1
     first_child = position.take(sapling.first_child, mode="wrap")
@@ -22,7 +22,7 @@ def to_tree(problem: Problem, sapling: Sapling, keep: Bools) -> Tree:
     numbers = np.flatnonzero(remains & keep & ~by_category)
     categories = np.flatnonzero(remains & keep & by_category)
     nodes: list[Node] = [
-        *_leaves(problem, sapling, leaves),
+        *_leaves(problem, sapling, leaves, maker),
         *_number_splits(sapling, numbers, first_child[numbers]),
         *_category_splits(problem, sapling, categories, first_child[categories]),
     ]
@@ -30,19 +30,13 @@ def to_tree(problem: Problem, sapling: Sapling, keep: Bools) -> Tree:
     return Tree(tuple(map(nodes.__getitem__, order.tolist())))
 
 
-def _leaves(problem: Problem, sapling: Sapling, leaves: Ints) -> Iterator[Leaf]:
-    weight, value, _ = sapling.summary.take(leaves)
-    if problem.weights is None and problem.settings.algorithm != "c45":
-        counts = np.rint(value * weight[:, None]) if problem.classes else weight[:, None]
-    else:  # a rule's support is in whole rows, so count those that the finished tree sends there
-        width = problem.classes or 1
-        counts = np.zeros((len(leaves), width))
-        for rows, node in sapling.descend(problem, [np.arange(len(problem.y))]):
-            leaf = leaves.searchsorted(node).clip(max=len(leaves) - 1)
-            ends = leaves[leaf] == node
-            np.add.at(counts, (leaf[ends], problem.y[rows[ends]] if problem.classes else 0), 1)
-    by_class = rows_of(counts) if problem.classes else repeat(())
-    return records(Leaf, rows_of(value), counts.sum(axis=1).tolist(), by_class, repeat(None))
+def _leaves(problem: Problem, sapling: Sapling, leaves: Ints, maker: LeafMaker) -> Iterator[Leaf]:
+    leaf_of_row = np.empty(len(problem.y), np.intp)
+    for rows, node in sapling.descend(problem, [np.arange(len(problem.y))]):
+        leaf = leaves.searchsorted(node).clip(max=len(leaves) - 1)
+        ends = leaves[leaf] == node
+        leaf_of_row[rows[ends]] = leaf[ends]
+    return maker.leaves(sapling.summary.value[leaves], leaf_of_row)
 
 
 def _number_splits(sapling: Sapling, nodes: Ints, first_child: Ints) -> Iterator[NumberSplit]:

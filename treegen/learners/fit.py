@@ -9,18 +9,20 @@ import numpy as np
 
 from treegen.ir.errors import TreegenError
 from treegen.ir.trace import NodeTrace
-from treegen.ir.trees import Ensemble
-from treegen.learners.arrays import Ints
+from treegen.ir.trees import Ensemble, Provenance, Tree
+from treegen.learners.algorithms import Pruning
+from treegen.learners.arrays import Floats, Ints
 from treegen.learners.cross_validation import choose, folds_of, prune_at
 from treegen.learners.export import to_tree
 from treegen.learners.grower import grow
+from treegen.learners.leaves import LeafMaker
 from treegen.learners.problem import Problem
 from treegen.learners.pruning import error_based, within_budget
 from treegen.learners.sapling import Sapling
 from treegen.learners.search import Search
-from treegen.learners.settings import ALGORITHMS, Settings
+from treegen.learners.settings import Settings
 from treegen.learners.trace import Tracer
-from treegen.learners.weights import row_weights
+from treegen.learners.weights import class_factors, class_position, row_weights
 from treegen.tables.training import Training
 
 _LARGEST_TARGET = 1e100  # sums of squares overflow beyond it
@@ -31,17 +33,70 @@ def fit(
     settings: Settings,
     progress: Callable[[float], None] | None = None,
     trace: list[NodeTrace] | None = None,
+    *,
+    weighted_probabilities: bool = False,
 ) -> Ensemble:
-    """`trace`, if given, is filled with what was weighed at each split of the result."""
-    variants = settings.variants(bool(training.classes))
+    """`trace`, if given, is filled with what was weighed at each split of the result.
+
+    With `weighted_probabilities`, class weights move the probabilities too, as in scikit-learn.
+    """
+    settings.variants(bool(training.classes))  # refuses settings that do not suit the task
     if np.abs(training.target).max() > _LARGEST_TARGET:
         raise TreegenError(f"{training.target_name!r} has values beyond {_LARGEST_TARGET:g}")
+    positive = factors = None
+    if settings.positive is not None:
+        positive = class_position(training, settings.positive, "positive")
+    if settings.class_weight is not None:
+        factors = class_factors(training, settings.class_weight)
     weights = row_weights(training, settings.class_weight)
+    maker = LeafMaker(training, factors, weighted_probabilities)
+    if not settings.method.ordered_list:
+        tree = fit_tree(training, weights, settings, maker, progress, trace)
+    elif trace is not None:
+        raise TreegenError("`trace=` shows the splits of a tree, and a list has none")
+    else:
+        from treegen.learners.lists.fit import fit_list
+
+        tree = fit_list(
+            training,
+            weights,
+            max_rules=settings.max_rules,
+            max_conditions=settings.max_conditions,
+            min_samples_leaf=settings.smallest_leaf,
+            positive=positive,
+            seed=settings.seed,
+            progress=progress,
+        )
+        tree = maker.for_list(tree)
+    if progress:
+        progress(1.0)
+    class_weights = () if factors is None else tuple(factors.tolist())
+    return Ensemble(
+        training.features,
+        (tree,),
+        training.target_name,
+        training.classes,
+        base=(0.0,) * (len(training.classes) or 1),
+        source=settings.method.title,
+        target_spelling=training.target_spelling,
+        provenance=Provenance(positive=positive, class_weights=class_weights),
+    )
+
+
+def fit_tree(
+    training: Training,
+    weights: Floats | None,
+    settings: Settings,
+    maker: LeafMaker,
+    progress: Callable[[float], None] | None,
+    trace: list[NodeTrace] | None,
+) -> Tree:
+    variants = settings.variants(bool(training.classes))
     rows = np.arange(len(training.target)) if weights is None else weights.nonzero()[0]
     jobs = os.cpu_count() if settings.n_jobs == -1 else settings.n_jobs
     with ThreadPoolExecutor(jobs) as pool:
         problem = Problem.of(training, weights, settings, map if jobs == 1 else pool.map)
-        by_cost = settings.prune and settings.algorithm == "cart"
+        by_cost = settings.prune and settings.method.pruning is Pruning.COST_COMPLEXITY
         folds = folds_of(problem, rows) if by_cost else []
         meter = _Meter(progress, trees=1 + len(folds) * len(variants))
 
@@ -67,24 +122,14 @@ def fit(
     keep = sapling.splits.branches > 0
     if by_cost:
         keep = prune_at(sapling, price)
-    elif settings.prune and settings.algorithm == "c45":
+    elif settings.prune and settings.method.pruning is Pruning.ERROR_BASED:
         keep = error_based(sapling, settings.confidence)
     if settings.max_rules:
         keep = within_budget(sapling, keep, settings.max_rules)
-    tree = to_tree(problem, sapling, keep)
-    if progress:
-        progress(1.0)
+    tree = to_tree(problem, sapling, keep, maker)
     if tracer and trace is not None:
         trace += tracer.of(tree, sapling, keep)
-    return Ensemble(
-        training.features,
-        (tree,),
-        training.target_name,
-        training.classes,
-        base=(0.0,) * (len(training.classes) or 1),
-        source=ALGORITHMS[settings.algorithm],
-        target_spelling=training.target_spelling,
-    )
+    return tree
 
 
 class _Meter:

@@ -40,16 +40,16 @@ class Problem:
         for feature in columns:
             np.fmin(values[feature], categories[feature], out=values[feature])
         codes = values[columns].astype(np.min_scalar_type(categories.max()))
-        many = (categories > _MANY_CATEGORIES) & (settings.prune and settings.algorithm == "cart")
+        many = (categories > _MANY_CATEGORIES) & (settings.prune and not settings.method.multiway)
         halves = np.zeros(codes.shape, bool)
         for place in many[columns].nonzero()[0]:
             shuffled = np.random.default_rng([settings.seed, 1]).permutation(codes.shape[1])
             halves[place, shuffled[codes[place, shuffled].argsort(kind="stable")][::2]] = True
         classes = len(training.classes)
         y = training.target.astype(np.min_scalar_type(classes)) if classes else training.target
-        is_date = np.array([feature.kind == "date" for feature in training.features], bool)
+        is_date = np.array([feature.in_seconds for feature in training.features], bool)
         ordered = (categories == 0).nonzero()[0]
-        lanes = Lanes.sort(values, ordered, both_ways=settings.algorithm != "c45")
+        lanes = Lanes.sort(values, ordered, both_ways=not settings.method.fractional_cases)
         return cls(
             settings,
             values,

@@ -20,7 +20,7 @@ class Search:
 
     def __init__(self, problem: Problem, criterion: Criterion, lanes: Lanes) -> None:
         self.frontier, self.lanes = criterion.frontier, lanes
-        is_c45 = problem.settings.algorithm == "c45"
+        is_c45 = problem.settings.method.gain_ratio
         self.numbers = (C45NumberSearch if is_c45 else NumberSearch)(problem, criterion, lanes)
         by_number = list(problem.map(self.numbers.scores, lanes.batches()))
         columns = problem.category_columns
@@ -36,7 +36,7 @@ class Search:
 
         self.top = self.score.max(axis=0)
         self.record = None
-        if problem.settings.algorithm == "cart":
+        if not problem.settings.method.multiway:
             self.record = (np.maximum(self.gain, 0) / np.maximum(self.top, TIE)).T
             if self.frontier.record is not None:
                 self.record += _MEMORY * self.frontier.record

@@ -1,24 +1,28 @@
 """What a user can choose about learning, checked once."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any
 
 from treegen.ir.errors import TreegenError
-
-ALGORITHMS = {"cart": "CART", "c45": "C4.5", "id3": "ID3"}
+from treegen.learners.algorithms import ALGORITHMS, SPECIFIC_OPTIONS, Algorithm
 
 
 @dataclass(frozen=True)
 class Settings:
+    """`treegen.learn` says what each field means."""
+
     algorithm: str = "cart"
     criterion: str | None = None
     max_depth: int | None = None
     min_samples_leaf: int | None = None
     max_rules: int | None = None
+    max_conditions: int | None = None
     prune: bool = True
     confidence: float = 0.25
+    positive: Any = None  # a class, as the user wrote it
+    monotone: Mapping[Any, int] | None = None
     class_weight: str | Mapping[Any, float] | None = None
     seed: int = 0
     n_jobs: int = 1
@@ -28,7 +32,8 @@ class Settings:
             raise TreegenError(
                 f"unknown algorithm {self.algorithm!r}; choose from {', '.join(ALGORITHMS)}"
             )
-        for name, least in ("max_depth", 0), ("min_samples_leaf", 1), ("max_rules", 1):
+        minima = {"max_depth": 0, "min_samples_leaf": 1, "max_rules": 1, "max_conditions": 1}
+        for name, least in minima.items():
             if getattr(self, name) is not None:
                 _check_whole(name, getattr(self, name), least)
         _check_whole("seed", self.seed, 0)
@@ -36,29 +41,44 @@ class Settings:
             _check_whole("n_jobs", self.n_jobs, 1, ", or -1 for every core")
         if not (isinstance(self.confidence, Real) and 0 < self.confidence <= 0.5):
             raise TreegenError(
-                f"confidence must be above 0 and at most 0.5, not {self.confidence!r}"
+                f"`confidence=` must be above 0 and at most 0.5, not {self.confidence!r}"
             )
+        refused = SPECIFIC_OPTIONS - self.method.options
+        for field in fields(self):
+            if field.name in refused and getattr(self, field.name) != field.default:
+                takers = [name for name, each in ALGORITHMS.items() if field.name in each.options]
+                raise TreegenError(
+                    f'`{field.name}=` does not apply to `algorithm="{self.algorithm}"`; '
+                    f"it is an option of {', '.join(takers)}"
+                )
+
+    @property
+    def method(self) -> Algorithm:
+        """The record of the algorithm that `algorithm` names."""
+        return ALGORITHMS[self.algorithm]
 
     @property
     def smallest_leaf(self) -> int:
-        return self.min_samples_leaf or (2 if self.algorithm == "c45" else 1)
+        return self.min_samples_leaf or self.method.min_samples_leaf
 
     def variants(self, classification: bool) -> list["Settings"]:
-        """The ways to fill in what was left open, the usual one first. Each has a criterion."""
-        name = ALGORITHMS[self.algorithm]
-        if self.algorithm == "cart":
-            allowed = ["gini", "entropy"] if classification else ["squared_error"]
-        elif classification:
-            allowed = ["entropy"]
-        else:
+        """The ways to fill in what was left open, the usual one first.
+
+        For a tree, each has a criterion. Raises an error if the settings do not suit the task.
+        """
+        method = self.method
+        if not classification and not method.regression:
             raise TreegenError(
-                f"{name} learns classes only; use --algorithm cart to predict a number, "
-                "or --task classification to treat each value as a class"
+                f'`algorithm="{self.algorithm}"` learns classes only; use `algorithm="cart"` to '
+                'predict a number, or `task="classification"` to treat each value as a class'
             )
+        if method.ordered_list:
+            return [self]
+        allowed = method.criteria if classification else ("squared_error",)
         if self.criterion not in (None, *allowed):
             task = "classification" if classification else "regression"
             raise TreegenError(
-                f"{name} for {task} takes the criterion {' or '.join(allowed)}, "
+                f"{method.title} for {task} takes the criterion {' or '.join(allowed)}, "
                 f"not {self.criterion!r}"
             )
         criteria = [self.criterion] if self.criterion else allowed
@@ -71,4 +91,6 @@ class Settings:
 
 def _check_whole(name: str, value: object, least: int, or_else: str = "") -> None:
     if not isinstance(value, Integral) or value < least:
-        raise TreegenError(f"{name} must be a whole number from {least} up{or_else}, not {value!r}")
+        raise TreegenError(
+            f"`{name}=` must be a whole number from {least} up{or_else}, not {value!r}"
+        )

@@ -27,11 +27,11 @@ class Tracer:
             thresholds[lane] = search.numbers.thresholds(np.full(len(search.frontier.ids), lane))
         feature = np.broadcast_to(search.feature[:, None], thresholds.shape)
         information = np.zeros_like(thresholds)
-        if self.problem.settings.algorithm != "cart":
+        if self.problem.settings.method.multiway:
             information = self._information(search, thresholds)
         table = np.array([feature, thresholds, search.gain, information, search.score])
         self.levels.update((id_, (table, i)) for i, id_ in enumerate(search.frontier.ids.tolist()))
-        for found in search.categories if self.problem.settings.algorithm == "cart" else ():
+        for found in search.categories if not self.problem.settings.method.multiway else ():
             places = np.c_[search.frontier.ids[found.node], found.feature, found.code]
             for node, feature, code in places[found.branch == 0].tolist():
                 self.subsets[node, feature].add(code)
@@ -44,7 +44,7 @@ class Tracer:
 
     def _information(self, search: Search, thresholds: Floats) -> Floats:
         """The gain ratio's divisor. ID3 does not use it, but a student will want to compare."""
-        if self.problem.settings.algorithm == "c45":
+        if self.problem.settings.method.gain_ratio:
             return search.information
         frontier, lanes = search.frontier, search.lanes
         x = self.problem.values_at(lanes.feature[:, None], frontier.rows)

@@ -1,20 +1,25 @@
 """Each row's weight in learning."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from numbers import Real
 
 import numpy as np
 
 from treegen.ir.errors import TreegenError
 from treegen.learners.arrays import Floats
+from treegen.tables.columns import listing
 from treegen.tables.training import Training
 
 _WIDEST_RATIO = 1e30  # of the heaviest row to the lightest; more could make sums overflow
 
 
+def sample_weights(training: Training) -> Floats | None:
+    return None if training.weights is None else _moderate(training.weights)
+
+
 def row_weights(training: Training, by_class: object) -> Floats | None:
     """Sample weights times class weights, or None if there are neither."""
-    weights = None if training.weights is None else _moderate(training.weights)
+    weights = sample_weights(training)
     if by_class is None:
         return weights
     factors = class_factors(training, by_class)
@@ -34,24 +39,28 @@ def class_factors(training: Training, by_class: object) -> Floats:
     if not training.classes:
         raise TreegenError("class weights need classes, and this target is a number")
     if by_class == "balanced":
-        weights = None if training.weights is None else _moderate(training.weights)
-        totals = np.bincount(training.target, weights, len(training.classes))
+        totals = np.bincount(training.target, sample_weights(training), len(training.classes))
         return np.asarray(totals.mean() / np.where(totals > 0, totals, 1))
     if not isinstance(by_class, Mapping):
         raise TreegenError(
-            f'class_weight must be "balanced" or map classes to weights, not {by_class!r}'
+            f'`class_weight=` must be "balanced" or map classes to weights, not {by_class!r}'
         )
-    # The command line can only give a class as text.
-    codes = {
-        key: code for code, label in enumerate(training.classes) for key in (str(label), label)
-    }
     factors = np.ones(len(training.classes))
     for label, factor in by_class.items():
-        if label not in codes:
-            raise TreegenError(
-                f"class_weight names {label!r}, but the classes are {list(training.classes)}"
-            )
+        position = class_position(training, label, "class_weight")
         if not (isinstance(factor, Real) and 0 <= float(factor) < np.inf):
             raise TreegenError(f"the weight of class {label!r} must be 0 or more, not {factor!r}")
-        factors[codes[label]] = float(factor)
+        factors[position] = float(factor)
     return factors
+
+
+def class_position(training: Training, label: object, option: str) -> int:
+    """Of a class that an option names. Its text will do, which is all a command line can give."""
+    if not training.classes:
+        raise TreegenError(f"`{option}=` needs classes, and {training.target_name!r} is a number")
+    for position, known in enumerate(training.classes):
+        if isinstance(label, Hashable) and label in (known, str(known)):
+            return position
+    raise TreegenError(
+        f"`{option}=` names {label!r}, but the classes are {listing(training.classes)}"
+    )
