@@ -156,20 +156,7 @@ def test_rules_that_all_predict_one_class_get_a_warning(caplog):
     treegen.learn(frame, "y", class_weight="balanced")
     assert not caplog.text
     treegen.learn(frame, "y")
-    assert "Every rule predicts False; try --class-weight balanced" in caplog.text
-
-
-def test_repeated_rows_and_an_outlier_get_a_warning(caplog):
-    frame, _ = noisy_table()
-    treegen.learn(frame[["a", "b", "y"]], "y")  # these repeat by chance
-    frame["y"] = np.random.default_rng(1).normal(size=len(frame))
-    treegen.learn(frame[:200], "y")
-    assert not caplog.text
-    treegen.learn(pd.concat([frame[:200]] * 2).assign(z=lambda rows: rows["y"] ** 2), "y")
-    assert "200 rows repeat others" in caplog.text
-    frame.loc[3, "y"] = 999
-    treegen.learn(frame[:200], "y")
-    assert "in which 'y' is 999" in caplog.text
+    assert 'No rule predicts True; `positive="True"`' in caplog.text
 
 
 @pytest.mark.parametrize("algorithm", ["c45", "id3"])

@@ -10,7 +10,7 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
 from treegen.ir.trace import NodeTrace
 from treegen.learners.fit import fit
-from treegen.learners.pitfalls import warn_of_pitfalls
+from treegen.learners.pitfalls import point_to_rare_classes
 from treegen.learners.settings import Settings
 from treegen.model import Model
 from treegen.tables.training import prepare
@@ -101,5 +101,5 @@ def learn(
         from treegen.prose.documents import trace_text
 
         trace(trace_text(ensemble, steps, lang=lang))
-    warn_of_pitfalls(training, settings, ensemble)
+    point_to_rare_classes(training, settings, ensemble)
     return Model(ensemble)

@@ -7,10 +7,10 @@ from itertools import repeat
 import numpy as np
 
 from treegen.ir.bulk import records, rows_of
-from treegen.ir.conditions import Condition, Within
-from treegen.ir.trees import Conjunction, Leaf, Tree
-from treegen.learners.arrays import Bools, Floats, Ints
+from treegen.ir.trees import Ensemble, Leaf, Tree
+from treegen.learners.arrays import Floats, Ints
 from treegen.learners.weights import sample_weights
+from treegen.runtime.plan import predictor_for
 from treegen.tables.training import Training
 
 
@@ -44,36 +44,20 @@ class LeafMaker:
     def for_list(self, tree: Tree) -> Tree:
         """The same list, whose leaves held only the learned class shares, with all figures."""
         learned = np.array([leaf.value for leaf in tree.leaf_nodes])
-        leaves = self.leaves(learned, _first_matches(tree, self.training))
+        leaves = self.leaves(learned, self._first_matches(tree))
         nodes = list(tree.nodes)
         for position, leaf in zip(tree.leaves, leaves, strict=True):
             nodes[position] = leaf
         return replace(tree, nodes=tuple(nodes))
 
+    def _first_matches(self, tree: Tree) -> Ints:
+        """For each row, the place in the list of the rule that it fires."""
+        training = self.training
+        base = (0.0,) * len(training.classes)
+        model = Ensemble(training.features, (tree,), classes=training.classes, base=base)
+        columns = dict(enumerate(training.columns))
+        return predictor_for(model).leaves(columns, len(training.target))[:, 0].astype(np.intp)
+
     def _by_class(self, learned: Floats, leaf_of_row: Ints, weights: Floats | None) -> Floats:
         cell = leaf_of_row * learned.shape[1] + self.training.target
         return np.bincount(cell, weights, learned.size).reshape(learned.shape).astype(np.float64)
-
-
-def _first_matches(tree: Tree, training: Training) -> Ints:
-    """For each row, the place in the list of the rule that it fires."""
-    rules = [node for node in tree.nodes if isinstance(node, Conjunction)]
-    place = np.full(len(training.target), len(rules))
-    left = np.arange(len(place))
-    for number, rule in enumerate(rules):
-        passes = np.ones(len(left), bool)
-        for test in rule.tests:
-            passes &= _passes(test, training.columns[test.feature][left])
-        place[left[passes]] = number
-        left = left[~passes]
-    return place
-
-
-def _passes(test: Condition, values: Floats) -> Bools:
-    if isinstance(test, Within):
-        passes = np.zeros(len(values), bool)
-        for low, high in test.spans:
-            passes |= ((low < values) | (low == -np.inf)) & (values <= high)
-    else:
-        passes = np.isin(values, list(test.codes)) != test.negated
-    return np.where(np.isnan(values), test.missing, passes)

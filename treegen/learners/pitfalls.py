@@ -1,59 +1,45 @@
-"""Warnings of what makes a tree mislead, where only its user can say what is right."""
+"""Notes on a result that may not be what its user wants, where only the user can say."""
 
 import logging
 
 import numpy as np
-import pandas as pd
 
-from treegen.ir.trees import Ensemble, Leaf
+from treegen.ir.trees import Ensemble
 from treegen.learners.settings import Settings
+from treegen.tables.columns import listing
 from treegen.tables.training import Training
 
 log = logging.getLogger("treegen")
 
-_FEWEST_ROWS = 100  # in fewer, repeats and outliers are no surprise
+_RARE = 0.4  # of an even share of the rows: under 20% with two classes
 
 
-def warn_of_pitfalls(training: Training, settings: Settings, model: Ensemble) -> None:
-    if len(training.classes) > 1:
-        _warn_of_a_single_answer(model, settings)
-    if settings.prune and len(training.target) >= _FEWEST_ROWS:
-        _warn_of_repeats(training)
-        if not training.classes:
-            _warn_of_an_outlier(training)
-
-
-def _warn_of_a_single_answer(model: Ensemble, settings: Settings) -> None:
-    shares = (node.value for node in model.trees[0].nodes if isinstance(node, Leaf))
-    answers = (share.index(max(share)) for share in shares)
-    first = next(answers)
-    if all(answer == first for answer in answers):
-        may_be_counts = len(model.classes) > 2 and not isinstance(model.classes[0], str)
-        advice = ["--task regression"] * may_be_counts
-        advice += ["--class-weight balanced"] * (settings.class_weight is None)
-        advice += ["a higher --max-rules"] * bool(settings.max_rules)
-        hint = f"; try {' or '.join(advice)}" if advice else ""
-        log.warning(f"Every rule predicts {model.classes[first]!r}{hint}")
-
-
-def _warn_of_repeats(training: Training) -> None:
-    """Rows of a few categories repeat by chance, but rows with a fine measurement do not."""
-    rows = pd.DataFrame(dict(enumerate([*training.columns, training.target])), copy=False)
-    distinct = pd.util.hash_pandas_object(rows, index=False).nunique()
-    repeats = len(rows) - distinct
-    if repeats < len(rows) / 10 or distinct < _FEWEST_ROWS:
+def point_to_rare_classes(training: Training, settings: Settings, model: Ensemble) -> None:
+    """The most accurate rules can pass over a rare class, which is often the one of interest."""
+    classes = training.classes
+    if len(classes) < 2 or settings.positive is not None:
         return
-    if any(len(np.unique(column)) > distinct / 2 for column in training.columns):
-        log.warning(
-            f"{repeats:,} rows repeat others exactly. Unless new rows will too, remove them: "
-            "they make pruning keep too many rules, and held-out scores too good"
-        )
+    found: dict[int, float] = {}  # for each class that is predicted, its rows that get it
+    for leaf in model.trees[0].leaf_nodes:
+        label = leaf.value.index(max(leaf.value)) if leaf.label is None else leaf.label
+        found[label] = found.get(label, 0.0) + leaf.counts[label]
+    rows = np.bincount(training.target, minlength=len(classes)).tolist()
+    never = [position for position in range(len(classes)) if position not in found]
+    rarest = min(never or range(len(classes)), key=rows.__getitem__)
+    share = rows[rarest] / len(training.target)
 
-
-def _warn_of_an_outlier(training: Training) -> None:
-    errors = np.square(training.target - training.target.mean())
-    if errors.max() > errors.sum() / 2:
-        log.warning(
-            f"One row, in which {training.target_name!r} is {training.target[errors.argmax()]:g}, "
-            "holds most of the target's variance and will distort the tree; check that value"
+    advice = f'`positive="{classes[rarest]}"`'
+    if "positive" not in settings.method.options:
+        advice += ' with `algorithm="cart"`'
+    advice += " learns where its rate is high"
+    if never:
+        if len(found) == 1 and len(classes) > 2 and not isinstance(classes[0], str):
+            advice += '; if the classes are amounts, use `task="regression"`'
+        log.warning(f"No rule predicts {listing([classes[i] for i in never])}; {advice}")
+    elif share < _RARE / len(classes) and settings.class_weight is None:
+        recall = found[rarest] / rows[rarest]
+        log.log(
+            logging.WARNING if recall < 0.5 else logging.INFO,
+            f"{classes[rarest]!r} is rare ({100 * share:.2g}% of the rows), and the rules find "
+            f"{recall:.0%} of it; {advice}",
         )
