@@ -26,6 +26,9 @@ class Spelling:
     decimal_comma: bool = False  # 4,5 is four and a half, and 4.500 is four thousand five hundred
     first_year: int | None = None  # two-digit years fall in the 100 years that start here
     tidied: bool = False  # text had spaces round it, or numbers and dates had a local notation
+    padding: str = ""  # white space other than spaces that stood round its text, such as a tab
+    date_order: str | None = None  # "dmy", "mdy" or "ymd": how to read 01/02/03
+    settled_marks: str = ""  # "," if training settled what 1,250 means; "." likewise for 1.250
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,18 @@
 A value that they do not cover is an error. It is never taken for a missing one.
 
     any kind  Null and NaN are missing, and so is each of `missing_texts` and `missing_numbers`.
-    number    A number, a boolean as 0 or 1, or text that is a plain number.
+    number    A number, a boolean as 0 or 1, or text that is a plain number. If the spelling has
+              `decimal_comma`, text such as 1.250 is not plain: training took it for 1250.
     date      A date, a timestamp, or ISO text.
     time      A time of day, or text such as 09:30 or 09:30:15.
     boolean   A boolean, 0 or 1, or those as text in any case.
-    category  Text is compared exactly, after trimming spaces if `is_trimmed`; other text is
-              unseen. A value that a loader has typed finds its category through `loaded_forms`.
+    category  Text is compared exactly, after trimming any `padding`; other text is unseen.
+              A value that a loader has typed finds its category through `loaded_forms`; a date
+              finds its ISO text, and an integer beyond 2^53 its own digits.
               If the categories are numbers, they are compared as numbers, also when given as text.
+
+Files and frames also read local notations, such as $900.50 and 28/07/2024, as `Spelling` says.
+In emitted code those are errors.
 """
 
 import re
@@ -39,6 +44,11 @@ class LoadedForms(NamedTuple):
 def is_trimmed(feature: Feature) -> bool:
     """Whether spaces round its text categories are dropped, as training dropped them."""
     return feature.has_text and feature.spelling.tidied
+
+
+def padding(feature: Feature) -> str:
+    """The characters to trim from its text categories: nearly always a space, or none."""
+    return " " + feature.spelling.padding if is_trimmed(feature) else ""
 
 
 def missing_texts(feature: Feature) -> tuple[str, ...]:
