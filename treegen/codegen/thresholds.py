@@ -1,0 +1,48 @@
+"""How a threshold is spelled in code: as plainly as possible without changing any answer."""
+
+import math
+from typing import Literal, NamedTuple
+
+from treegen.ir.features import Feature
+from treegen.ir.rules import limit
+
+_MOST_PLAIN_DIGITS = 7
+
+
+class Bound(NamedTuple):
+    """The comparison `x operator value`."""
+
+    operator: Literal["<=", "<", ">", ">="]
+    value: float  # seconds for a date or a time
+    note: str = ""  # the same comparison for a reader, where `value` is hard to read: "< 16"
+
+
+def bound(feature: Feature, threshold: float, above: bool, *, integers: bool = False) -> Bound:
+    """`x > threshold` if `above`, else `x <= threshold`.
+
+    A column that was whole in training may still be given 15.9999997, so `x <= 15.99999952316284`
+    stays as it is and gets the note "< 16". It becomes `x < 16` only with `integers`, which says
+    that the column's type can hold nothing else.
+    """
+    strict: Literal[">=", "<"] = ">=" if above else "<"
+    if feature.in_seconds:  # all of a threshold's second is below it
+        return Bound(strict, threshold + 1, f"{strict} {moment_text(feature, threshold + 1)}")
+    as_given = Bound(">" if above else "<=", threshold)
+    rounded = float(f"{threshold:.{_MOST_PLAIN_DIGITS}g}")
+    if rounded == threshold or abs(threshold) >= 2**53:
+        return as_given
+    following = math.nextafter(threshold, math.inf)
+    if following == rounded or following.is_integer():
+        return Bound(strict, following)
+    if (threshold * 2).is_integer():
+        return as_given
+    if integers:
+        return Bound(strict, math.floor(threshold) + 1.0)
+    if feature.whole:
+        return as_given._replace(note=f"{strict} {math.floor(threshold) + 1}")
+    return as_given
+
+
+def moment_text(feature: Feature, seconds: float) -> str:
+    """A date or time in ISO form. A midnight is its bare day, which as text sorts just before."""
+    return str(limit(feature, seconds)).replace(" ", "T").removesuffix("T00:00:00")
