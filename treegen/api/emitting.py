@@ -27,7 +27,7 @@ def emit(
         from treegen.codegen.custom import emit_custom
 
         return emit_custom(as_model(model).ensemble, Path(template), options)
-    raise TreegenError(f"give either --template or a target (--to): {', '.join(TARGETS)}")
+    raise TreegenError(f"give either `template=` or a target: {', '.join(TARGETS)}")
 
 
 def as_model(model: object) -> Model:

@@ -1,6 +1,6 @@
 """Several outputs from one set of options, checked before there is a model to write."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,18 +39,21 @@ class Outputs:
                 takers = [target for target in TARGETS if name in options_of(target)]
                 suffix = next(TARGETS[each].suffix for each in takers if TARGETS[each].suffix)
                 raise TreegenError(
-                    f"no output takes --{name.replace('_', '-')}; it is an option of "
-                    f"{', '.join(takers)}, so add an output such as -o model{suffix}"
+                    f"no output takes `{name}=`; it is an option of "
+                    f"{', '.join(takers)}, so add an output such as model{suffix}"
                 )
         for (target, _), taken in self._options.items():
             if isinstance(target, str) and (names := _REHEARSED & taken.keys()):
                 _render(_ONE_LEAF, target, {name: taken[name] for name in names})
 
-    def write(self, model: Model) -> str:
-        """Render all, then replace all. Returns the text of the outputs that have no path."""
+    def write(self, model: Model, show: Callable[[str], object] | None = None) -> str:
+        """Render all, `show` those that have no path, and only then replace the files."""
         texts = {out: _render(model, out.target, taken) for out, taken in self._options.items()}
+        printed = "".join(text for (_, path), text in texts.items() if not path)
+        if show:
+            show(printed)
         write_files({path: text for (_, path), text in texts.items() if path})
-        return "".join(text for (_, path), text in texts.items() if not path)
+        return printed
 
 
 def by_suffix(paths: Iterable[Path]) -> list[Output]:
@@ -65,18 +68,24 @@ def by_suffix(paths: Iterable[Path]) -> list[Output]:
     return outputs
 
 
-def chosen(paths: Sequence[Path], to: str | None, template: Path | None) -> list[Output]:
+def chosen(paths: Sequence[Path], to: str | None, template: Path | None, options: Iterable[str]) -> list[Output]:
     """A named target or template goes to one place, whatever its suffix; else suffixes decide."""
     if to and template:
-        raise TreegenError("give --to or --template, not both")
+        raise TreegenError("give `to=` or `template=`, not both")
     target = to or template
     if len(paths) <= 1 and (target or not paths):
-        return [Output(target or "text", paths[0] if paths else None)]
+        return [Output(target or _implied(options), paths[0] if paths else None)]
     if target and not (to and to in (_BY_SUFFIX.get(path.suffix.lower()) for path in paths)):
         raise TreegenError(
-            f"with several -o, suffixes decide; write {target} in a command of its own"
+            f"with several outputs, suffixes decide; write {target} in a command of its own"
         )
     return by_suffix(paths)
+
+
+def _implied(options: Iterable[str]) -> str:
+    """The first target that takes all these options, so that a dialect alone asks for SQL."""
+    wanted = set(options)
+    return next((name for name in ("text", *TARGETS) if wanted <= {*options_of(name)}), "text")
 
 
 def _taken(target: str | Path, options: Mapping[str, object]) -> dict[str, object]:

@@ -68,4 +68,4 @@ def emit(
         chosen(output or (), to, template), {**sql, **code, **wording, **picture}, inputs
     )
     rows = unread(data, **reading) if data else None
-    show(outputs.write(treegen.load(model, data=rows, **loading)))
+    outputs.write(treegen.load(model, data=rows, **loading), show)

@@ -119,7 +119,7 @@ def require_probabilities(model: Ensemble) -> None:
         rules = zip(model.rule_ids[0].values(), model.trees[0].leaf_nodes, strict=True)
         first = next(rule_id for rule_id, leaf in rules if not leaf.value)
         raise TreegenError(
-            f"rule {first} has no probabilities, as it was written or changed by hand; "
+            f"rule {first} has no probabilities, as it was edited or its rows are not known; "
             "recount gives them from data"
         )
 

@@ -1,0 +1,1 @@
+"""Exact reasoning on conditions: shortening, comparing, and which rules can fire."""
