@@ -17,7 +17,7 @@ from treegen.ir.trees import Ensemble
 
 if TYPE_CHECKING:
     from treegen.prose.rules import Rules
-    from treegen.runtime.runtime import Predictor
+    from treegen.runtime.predictor import Predictor
 
 Rows: TypeAlias = pd.DataFrame | Mapping[str, Any] | ArrayLike
 

@@ -68,7 +68,9 @@ def by_suffix(paths: Iterable[Path]) -> list[Output]:
     return outputs
 
 
-def chosen(paths: Sequence[Path], to: str | None, template: Path | None, options: Iterable[str]) -> list[Output]:
+def chosen(
+    paths: Sequence[Path], to: str | None, template: Path | None, options: Iterable[str]
+) -> list[Output]:
     """A named target or template goes to one place, whatever its suffix; else suffixes decide."""
     if to and template:
         raise TreegenError("give `to=` or `template=`, not both")

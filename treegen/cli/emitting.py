@@ -64,8 +64,7 @@ def emit(
     from treegen.api.unread import unread
 
     inputs = [model, template, data]
-    outputs = Outputs(
-        chosen(output or (), to, template), {**sql, **code, **wording, **picture}, inputs
-    )
+    options = {**sql, **code, **wording, **picture}
+    outputs = Outputs(chosen(output or (), to, template, options), options, inputs)
     rows = unread(data, **reading) if data else None
     outputs.write(treegen.load(model, data=rows, **loading), show)
