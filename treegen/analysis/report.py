@@ -17,8 +17,7 @@ from treegen.prose import literals
 from treegen.prose.outcomes import names_class
 from treegen.prose.picture.colours import class_colour
 from treegen.prose.picture.svg import emit_svg
-from treegen.prose.rule import Rule
-from treegen.prose.rulebook import Rulebook
+from treegen.prose.rulebook import Rule, Rulebook
 from treegen.tables.encoding import decode
 
 MOST_RULES = 2_000  # in the table
@@ -41,8 +40,7 @@ def report_page(
         book=book,
         rules=rules,
         rules_name_classes=names_class(model, leaves_of(model.trees[0])[0]),
-        # The note's order of rules is of no use without all of them, or across trees.
-        note=book.note() if len(rules) == book.size and len(model.trees) == 1 else "",
+        note=book.note(rules),
         result=evaluate_sample(model, sample, held_out=held_out) if sample else None,
         importances=[(name, share) for name, share in shares.items() if share],
         has_counts=has_counts(model),
@@ -62,8 +60,9 @@ def _listed_rules(book: Rulebook) -> list[Rule]:
     """As many whole trees as fit or, if not even one does, its rules with the most rows."""
     sizes = [len(tree.leaves) for tree in book.model.trees]
     last = max([sizes[0], *(total for total in accumulate(sizes) if total <= MOST_RULES)])
-    rules = sorted(map(book.rule, range(1, last + 1)), key=lambda rule: -(rule.support or 0))
-    return sorted(rules[:MOST_RULES], key=lambda rule: rule.id)
+    rules = [book.rule(rule_id) for rule_id in book.ids[:last]]
+    busiest = set(sorted(rules, key=lambda rule: -(rule.support or 0))[:MOST_RULES])
+    return [rule for rule in rules if rule in busiest]
 
 
 def _value(book: Rulebook, feature: Feature, encoded: float) -> str:

@@ -8,9 +8,11 @@ from functools import lru_cache
 
 from treegen.ir.features import Label
 
+WIDTH = 100  # of a page of text
 # A bare name may hold nothing that a reader could take for a part of the rule around it.
 _MISLEADING = re.compile(
-    r"""^$ | ^\s | \s$ | [\s,;]\s | ["\\，] | (^|\s)(is|or|IF|AND|THEN)(\s|$)""", re.VERBOSE
+    r"""^$ | ^\s | \s$ | [\s,;]\s | ["\\，] | (^|\s)(is|or|IF|AND|THEN|ELSE|OTHERWISE)(\s|$)""",
+    re.VERBOSE,
 )
 # Where Excel splits on semicolons, a cell also starts after one.
 _FORMULA = re.compile(r"(^|;)(?=[\s\"]*[-=+@＝＋－＠])")
@@ -65,13 +67,19 @@ def amount(rows: float) -> str:
     return f"{rows:,.1f}".removesuffix(".0") if rows >= 1 else f"{rows:.2g}"
 
 
-def percent(share: float) -> str:
-    """Only all is 100%."""
-    return f"{min(share, 0.999):.1%}" if 0.99 < share < 1 - 1e-12 else f"{share:.0%}"
+def percent(share: float, decimals: int = 0) -> str:
+    """Only all is 100%, and only none is 0%. A small share keeps two digits."""
+    if 0.99 < share < 1 - 1e-12:
+        return f"{min(share, 0.999):.1%}"
+    if 1e-12 < share < 0.0995:
+        return decimal(Decimal(f"{100 * share:.2g}")) + "%"
+    return f"{share:.{decimals}%}"
 
 
 def runs(ids: Iterable[int]) -> list[str]:
     """1, 2, 3, 7, 5 as "1-3", "7", "5"."""
+    if isinstance(ids, range) and len(ids) > 2:
+        return [f"{ids[0]}-{ids[-1]}"]
     found: list[list[int]] = []
     for number in ids:
         if found and found[-1][-1] + 1 == number:
@@ -90,6 +98,19 @@ def columns(text: str) -> int:
     if text.isascii():
         return len(text)
     return sum(2 if is_wide(c) else not unicodedata.combining(c) for c in text)
+
+
+def fill(text: str) -> str:
+    """Wrap a paragraph between its words, or after Chinese punctuation, but not inside quotes."""
+    lines, used = [[""]], 0
+    for word in re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^ ，。；、])*[ ，。；、]?', text):
+        width = columns(word)
+        if used and used + width > WIDTH:
+            lines.append([])
+            used = 0
+        lines[-1].append(word)
+        used += width
+    return "\n".join("".join(line).rstrip() for line in lines).rstrip()
 
 
 def aligned(rows: Sequence[Sequence[str]], left: int, gap: str) -> list[str]:

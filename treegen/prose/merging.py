@@ -1,29 +1,29 @@
 """Sibling leaves with the same outcome, merged into one."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from operator import mul
 
 from treegen.ir.trees import CategorySplit, Leaf, Tree
 
-Ids = tuple[int, ...]
+Positions = tuple[int, ...]
 
 
-def merged(
-    tree: Tree, ids: Mapping[int, Ids], outcome: Callable[[Leaf], Hashable]
-) -> tuple[Tree, dict[int, Ids]]:
-    """The smaller tree, and by position the rule ids that each of its leaves covers.
+def merged(tree: Tree, outcomes: Mapping[int, Hashable]) -> tuple[Tree, dict[int, Positions]]:
+    """The smaller tree, and for each of its leaves the leaves of `tree` that it covers.
 
-    Nodes keep their positions, so some are left that the root no longer leads to.
+    Nodes keep their positions, so some are left that the root no longer leads to. `outcomes` is
+    by position too.
     """
-    nodes, covers = list(tree.nodes), dict(ids)
+    nodes = list(tree.nodes)
+    covers: dict[int, Positions] = {leaf: (leaf,) for leaf in tree.leaves}
     for position in reversed(range(len(nodes))):
         split = nodes[position]
         if isinstance(split, Leaf):
             continue
         alike: dict[Hashable, list[int]] = {}  # branches, by outcome
         for branch, child in enumerate(split.children):
-            node = nodes[child]
-            key = (outcome(node),) if isinstance(node, Leaf) else branch  # a split is like no other
+            # A branch that leads to a split gets a key of its own.
+            key = (outcomes[covers[child][0]],) if child in covers else branch
             alike.setdefault(key, []).append(branch)
         for branches in alike.values():
             if len(branches) > 1:
@@ -43,8 +43,8 @@ def pooled(leaves: Sequence[Leaf]) -> Leaf:
     """One leaf for the rows of several. Its value is their mean, by rows where those are known."""
     supports = [leaf.support for leaf in leaves if leaf.support is not None]
     support = sum(supports) if len(supports) == len(leaves) else None
-    value = leaves[0].value
-    if any(leaf.value != value for leaf in leaves):
+    value = leaves[0].value if all(leaf.value for leaf in leaves) else ()
+    if value and any(leaf.value != value for leaf in leaves):
         weights = [n / support for n in supports] if support else [1 / len(leaves)] * len(leaves)
         columns = zip(*(leaf.value for leaf in leaves), strict=True)
         value = tuple(sum(map(mul, weights, column)) for column in columns)

@@ -49,5 +49,5 @@ class Phrases:
 def phrases_in(lang: str) -> Phrases:
     files = {path.stem: path for path in sorted((templates_folder() / "prose").glob("*.toml"))}
     if lang not in files:
-        raise TreegenError(f"unknown language {lang!r}; --lang takes {' or '.join(files)}")
+        raise TreegenError(f"unknown language {lang!r}; `lang=` takes {' or '.join(files)}")
     return Phrases(lang, tomllib.loads(files[lang].read_text(encoding="utf-8")))

@@ -1,16 +1,19 @@
 """A model's rules, to read, choose from and take as a table."""
 
-from collections.abc import Iterable, Sequence
-from typing import Self, overload
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Self, overload
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from treegen.ir.features import Label
 from treegen.ir.trees import Ensemble
-from treegen.prose.layout import as_html, as_text, record
-from treegen.prose.rule import Rule as Rule
+from treegen.prose.documents import Page
+from treegen.prose.explaining import explanations
+from treegen.prose.rulebook import Rule as Rule
 from treegen.prose.rulebook import Rulebook
-from treegen.prose.selection import filtered, ordered
+from treegen.prose.selection import filtered, is_ranked, ordered
 
 _MOST_DISPLAYED = 200
 
@@ -23,8 +26,11 @@ class Rules(Sequence[Rule]):
 
     @classmethod
     def of(cls, model: Ensemble) -> Self:
+        """In the model's order or, for a tree with a positive class, from the highest rate down."""
         book = Rulebook(model)
-        return cls(book, range(1, book.size + 1))
+        if is_ranked(book):
+            return cls(book, [rule.id for rule in ordered(book.rules(), "rate")])
+        return cls(book, book.ids)
 
     def by_id(self, rule_id: int) -> Rule:
         """The model's rule with this id, as `Model.apply` gives it."""
@@ -42,7 +48,7 @@ class Rules(Sequence[Rule]):
         return Rules(self._book, [rule.id for rule in rules])
 
     def sort(self, by: str) -> "Rules":
-        """By "id" or "class", or from the highest "support", "confidence" or "lift" down."""
+        """By "id" or "class", or from the highest "support", "confidence", "rate" or "lift"."""
         return Rules(self._book, [rule.id for rule in ordered(self, by)])
 
     def merge(self) -> "Rules":
@@ -56,8 +62,28 @@ class Rules(Sequence[Rule]):
 
     def to_frame(self) -> pd.DataFrame:
         """One row per rule."""
-        names = list(record(self._book, self._book.rule(1)))
-        return pd.DataFrame([record(self._book, rule) for rule in self], columns=names)
+        page = Page(self._book, self)
+        return pd.DataFrame(page.records(), columns=page.fields())
+
+    def summary(self, most: int = 20) -> str:
+        """The text of at most this many rules: the first of a list or ranking, else the largest."""
+        book = self._book
+        if len(self) <= most:
+            return str(self)
+        if book.model.is_list or is_ranked(book) or self[0].support is None:
+            shown, key = list(self[:most]), "first_shown"
+        else:
+            shown, key = ordered(self, "support")[:most], "largest_shown"
+        return Page(book, shown, book.say(key, f"{most:,}")).text()
+
+    def explain(
+        self, ids: NDArray[Any], columns: Mapping[int, NDArray[np.float64]]
+    ) -> NDArray[Any]:
+        """For each row, the rule that it fires, in words that are true of that row.
+
+        `ids` are from `Model.apply`, and `columns` hold the rows' encoded values by feature.
+        """
+        return explanations(self._book, ids, columns)
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -72,10 +98,10 @@ class Rules(Sequence[Rule]):
         return self._book.rule(self._ids[index])
 
     def __str__(self) -> str:
-        return as_text(self._book, self)
+        return Page(self._book, self).text()
 
     def __repr__(self) -> str:
-        return as_text(self._book, self[:_MOST_DISPLAYED], self._book.size <= _MOST_DISPLAYED)
+        return Page(self._book, self[:_MOST_DISPLAYED]).text()
 
     def _repr_html_(self) -> str:
-        return as_html(self._book, self[:_MOST_DISPLAYED], self._book.size <= _MOST_DISPLAYED)
+        return Page(self._book, self[:_MOST_DISPLAYED]).html()

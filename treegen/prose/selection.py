@@ -7,7 +7,16 @@ from treegen.ir.features import Label
 from treegen.ir.trees import Ensemble
 from treegen.prose import literals
 from treegen.prose.outcomes import names_class
-from treegen.prose.rule import FIGURES, Rule
+from treegen.prose.rulebook import Rule, Rulebook
+
+FIGURES = ("support", "confidence", "rate", "lift")
+
+
+def is_ranked(book: Rulebook) -> bool:
+    """Whether rules go from the highest rate down unless told otherwise. A list keeps its order."""
+    if book.positive is None or book.model.is_list:
+        return False
+    return any(rule.rate is not None for rule in book.rules())
 
 
 def filtered(
@@ -19,10 +28,10 @@ def filtered(
 ) -> list[Rule]:
     kept = list(rules)
     if min_confidence is not None and not 0 <= min_confidence <= 1:
-        raise TreegenError(f"--min-confidence is a share from 0 to 1, not {min_confidence}")
+        raise TreegenError(f"`min_confidence=` is a share from 0 to 1, not {min_confidence}")
     for figure, least in ("support", min_support), ("confidence", min_confidence):
         if least:
-            _check_known(kept, figure, f"--min-{figure}")
+            _check_known(kept, figure, f"`min_{figure}=`")
             kept = [rule for rule in kept if (getattr(rule, figure) or 0) >= least]
     if classes is None:
         return kept
@@ -39,8 +48,8 @@ def ordered(rules: Iterable[Rule], by: str) -> list[Rule]:
     if by == "class":
         return sorted(rules, key=lambda rule: rule.prediction)
     if by not in FIGURES:
-        raise TreegenError(f"cannot sort by {by!r}; --sort takes id, class, {', '.join(FIGURES)}")
-    _check_known(rules, by, f"--sort {by}")
+        raise TreegenError(f"cannot sort by {by!r}; `sort=` takes id, class, {', '.join(FIGURES)}")
+    _check_known(rules, by, f'`sort="{by}"`')
     return sorted(rules, key=lambda rule: -(getattr(rule, by) or 0))
 
 

@@ -1,151 +1,254 @@
-"""One condition in words."""
+"""One condition in words: `Wording(model, "en").sentence(condition)`.
+
+    condition = NAME "is" values [ "*" | "(or missing)" | "(or new)" | "(or missing or new)" ]
+    values    = span | "(" span { ", or" span } ")" | "missing" | "present" | "anything"
+              | "impossible" | ["not"] VALUE | ("one of" | "none of") "(" VALUE { "," VALUE } ")"
+
+A condition says all that it takes, so that a rule can be applied with no other rule at hand.
+"""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import cached_property
 from math import floor, inf
+from typing import Literal, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from treegen.ir.conditions import Among, Condition, Within
-from treegen.ir.trees import Ensemble
+from treegen.ir.trees import Conjunction, Ensemble, NumberSplit
 from treegen.prose import literals
-from treegen.prose.cuts import FLOAT32_DIGITS, FLOAT64_DIGITS, Cut, cut_at
-from treegen.prose.gaps import Gaps
+from treegen.prose.decimals import FLOAT32_DIGITS, FLOAT64_DIGITS, Cut, cut_at, mostly_round
 from treegen.prose.phrases import phrases_in
 
 _DAY = 86_400
-_HALF = Decimal("0.5")
+
+
+class Style(NamedTuple):
+    """How all the limits of one column are put."""
+
+    # "at most 4.5", "4 or less", "0", "after 2024-01-24" or "before 17:00:00"
+    form: Literal["decimal", "whole", "zero_one", "day", "second"]
+    digits: int | None = None  # limits are shortened for numbers of up to this many digits
+
+
+class Words(NamedTuple):
+    values: str  # what follows the column's name, as in "2 to 4"
+    # The key of the phrase that adds the missing value or new categories, if they pass too.
+    also: Literal["", "marked", "or_missing", "or_new", "or_missing_or_new"] = ""
 
 
 class Wording:
-    """Words the conditions of one model, and remembers what the closing note must explain."""
+    """Words the conditions of one model. If `exact`, no limit is rounded or shortened."""
 
-    def __init__(self, model: Ensemble, lang: str) -> None:
-        self.model = model
+    def __init__(self, model: Ensemble, lang: str = "en", *, exact: bool = False) -> None:
+        self.model, self._exact = model, exact
         self.say = phrases_in(lang)
-        self.gaps = Gaps(model)
         self.names = [literals.name(feature.name) for feature in model.features]
-        self.named: defaultdict[int, set[int]] = defaultdict(set)  # categories, by feature
-        self._rounds = False  # whether a limit was put in whole numbers
-        self._digits: set[int] = set()  # `Cut.digits` of the limits that were shortened
-        self._sentences: dict[Condition, str] = {}
-        self._limits: dict[tuple[int, float], tuple[str, str, int | None]] = {}
+        self._words: dict[Condition, Words] = {}
+        self._styles: dict[int, Style] = {}
+        self._cuts: dict[tuple[float, int | None], Cut] = {}
 
     def sentence(self, condition: Condition) -> str:
-        """As in "calls is 2 to 4"."""
-        text = self._sentences.get(condition)
-        if text is None:
-            text = self.say("condition", self.names[condition.feature], self.test(condition))
-            self._sentences[condition] = text
-        return text
+        """As in "calls is 2 to 4 (or missing)"."""
+        return self.about(condition.feature, self.test(condition))
+
+    def about(self, feature: int, words: str) -> str:
+        return self.say("condition", self.names[feature], words)
 
     def test(self, condition: Condition) -> str:
-        """As in "2 to 4": what follows the feature's name."""
-        say, stated = self.say, condition.feature in self.gaps.stated
-        values = self._spans(condition) if isinstance(condition, Within) else self._set(condition)
-        if not values:
-            return say("missing" if condition.missing else "impossible")
-        if not condition.missing:
-            return values
-        if values == say("present"):
-            return say("anything")
-        return say("or_missing", values) if stated else values
+        """As in "2 to 4 (or missing)": what follows the feature's name."""
+        values, also = self.words(condition)
+        return self.say(also, values) if also else values
 
-    def caveats(self) -> list[str]:
-        """How to read the limits that have been worded so far."""
-        found = [self.say("note_whole")] * self._rounds
-        return found + [self.say("note_digits", digits) for digits in sorted(self._digits)[:1]]
-
-    def _set(self, condition: Among) -> str:
-        say, feature = self.say, self.model.features[condition.feature]
-        codes, negated, known = condition.codes, condition.negated, len(feature.categories)
-        if len(codes) == known and feature.kind == "category":
-            return say("new_category" if negated else "known_category")
-        # The shorter side, counting a "not" as one more item and avoiding it in a tie.
-        excluded = len(codes) if negated else known - len(codes)
-        if negated != (not excluded or excluded + 1 < known - excluded):
-            codes, negated = frozenset(range(known)) - codes, not negated
-        if not codes:
-            return say("present") if negated else ""
-        self.named[condition.feature] |= codes
-        values = [say.value(feature.categories[code]) for code in sorted(codes)]
-        if not negated:
-            return say("one_of", say.series("or", values))
-        if len(values) > 2:
-            return say("none_of", say.join("comma", values))
-        return say("not" if len(values) == 1 else "neither", *values)
-
-    def _spans(self, condition: Within) -> str:
-        is_date = self.model.features[condition.feature].kind == "date"
-        parts = []
-        for low, high in condition.spans:
-            if (low, high) == (-inf, inf):
-                return self.say("present")
-            parts.append(
-                self._period(low, high) if is_date else self._range(condition.feature, low, high)
+    def words(self, condition: Condition) -> Words:
+        if condition not in self._words:
+            is_ordered = isinstance(condition, Within)
+            self._words[condition] = (
+                self._ordered(condition) if is_ordered else self._set(condition)
             )
-        return self.say.join("or_span", parts)
+        return self._words[condition]
 
-    def _range(self, feature: int, low: float, high: float) -> str:
-        if low == -inf:
-            return self._limit(feature, high)[0]
-        _, lower, before = self._limit(feature, low)
-        if high == inf:
-            return lower
-        upper, _, last = self._limit(feature, high)
-        if before is None or last is None:
-            return self.say("between" if before == last else "between_mixed", lower, upper)
-        ends = [literals.decimal(Decimal(end)) for end in (before + 1, last)]
-        return self.say("whole_one" if before + 1 == last else "whole_range", *ends)
+    def notes(self, conditions: Iterable[Condition]) -> list[str]:
+        """How to read these conditions, in two sentences at most."""
+        say, distinct = self.say, set(conditions)
+        if not distinct:
+            return []
+        marks = any(self.words(condition).also == "marked" for condition in distinct)
+        limits = {(c.feature, t) for c in distinct if isinstance(c, Within) for t in c.thresholds}
+        forms = {self._style(feature).form for feature, _ in limits}
+        clauses = [say(f"note_{form}") for form in ("whole", "zero_one") if form in forms]
+        cuts = (self._cut(*limit) for limit in limits if self._style(limit[0]).digits)
+        if digits := {cut.digits for cut in cuts if cut.digits}:
+            clauses.append(say("note_digits", min(digits)))
+        notes = [say("note_marks" if marks else "note_no_marks")]
+        if rounding := say.join("semicolon", clauses):
+            notes.append(say("stop", rounding[0].upper() + rounding[1:]))
+        return notes
 
-    def _limit(self, feature: int, threshold: float) -> tuple[str, str, int | None]:
-        """Words for the values up to a threshold and for those past it.
+    def misfits(self, feature: int, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Which values of a number column may not literally fit its limits as they are printed."""
+        form, digits = self._style(feature)
+        if form == "zero_one":
+            return np.asarray((values != 0) & (values != 1))
+        if form == "whole":
+            return np.asarray(values != np.floor(values))
+        if not digits:
+            return np.zeros(len(values), bool)
+        thresholds = sorted(self._thresholds[feature])
+        printed = sorted(self._cut(feature, threshold).threshold for threshold in thresholds)
+        return np.asarray(np.searchsorted(thresholds, values) != np.searchsorted(printed, values))
 
-        If they speak of whole numbers, the last that is within the threshold comes third.
+    def _set(self, condition: Among) -> Words:
+        say, feature = self.say, self.model.features[condition.feature]
+        codes, missing, known = condition.codes, condition.missing, len(feature.categories)
+        can_be_new = feature.kind == "category"
+        if condition.negated and not (can_be_new and self._names_the_rest(condition)):
+            if not codes:
+                return Words(say("anything" if missing else "present"))
+            if can_be_new:  # "not" takes a new category by its own meaning
+                values = self._listed(condition.feature, codes, "not", "none_of")
+                return Words(values, self._also(condition, marks=True))
+        if condition.negated:
+            codes = frozenset(range(known)) - codes
+        if not codes:
+            return Words(say("missing" if missing else "impossible"))
+        values = self._listed(condition.feature, codes, "equal", "one_of")
+        if not (can_be_new and condition.negated):
+            return Words(values, self._also(condition, marks=not can_be_new))
+        if not missing:
+            return Words(values, "or_new")
+        return Words(values, "or_missing_or_new" if feature.had_missing else "marked")
+
+    def _names_the_rest(self, condition: Among) -> bool:
+        """Whether to name the categories that pass, in place of those that do not.
+
+        A reader must then tell a new category from one that fails. A tree names the latter in
+        its other rules, but a list may name them nowhere.
         """
-        key = feature, threshold
-        if key not in self._limits:
-            say, (number, inclusive, _) = self.say, self._cut(feature, threshold)
-            if self.model.features[feature].whole and inclusive and number - floor(number) == _HALF:
-                self._rounds, last = True, floor(number)
-                ends = [literals.decimal(Decimal(end)) for end in (last, last + 1)]
-                self._limits[key] = say("or_less", ends[0]), say("or_more", ends[1]), last
-            else:
-                text = literals.decimal(number)
-                within, past = ("at_most", "above") if inclusive else ("below", "at_least")
-                self._limits[key] = say(within, text), say(past, text), None
-        return self._limits[key]
+        rest = len(self.model.features[condition.feature].categories) - len(condition.codes)
+        is_shorter = 0 < rest <= len(condition.codes) + 1  # "not" counts as one more item
+        return bool(condition.codes) and is_shorter and not self.model.is_list
+
+    def _listed(self, feature: int, codes: frozenset[int], one: str, several: str) -> str:
+        categories = self.model.features[feature].categories
+        values = [self.say.value(categories[code]) for code in sorted(codes)]
+        return self.say(several if values[1:] else one, self.say.join("comma", values))
+
+    def _also(self, condition: Condition, marks: bool) -> Literal["", "marked", "or_missing"]:
+        """Missing values get words where training had some, and else only a mark if one is true."""
+        if not condition.missing:
+            return ""
+        had_missing = self.model.features[condition.feature].had_missing
+        return "marked" if marks and not had_missing else "or_missing"
+
+    def _ordered(self, condition: Within) -> Words:
+        say = self.say
+        if not condition.spans:
+            return Words(say("missing" if condition.missing else "impossible"))
+        if not condition.thresholds:
+            return Words(say("anything" if condition.missing else "present"))
+        spans = [self._span(condition.feature, *span) for span in condition.spans]
+        values = say("any_span", say.join("or_span", spans)) if spans[1:] else spans[0]
+        return Words(values, self._also(condition, marks=True))
+
+    def _span(self, feature: int, low: float, high: float) -> str:
+        say, form = self.say, self._style(feature).form
+        if form == "zero_one":
+            return say("equal", 0 if low == -inf else 1)
+        if low == -inf or high == inf:
+            return self._limit(feature, high, True) if low == -inf else self._limit(feature, low)
+        if form == "whole":
+            first, last = _whole(low + 1), _whole(high)
+            return say("equal", first) if first == last else say("range", first, last)
+        if form == "day":
+            first, last = _day(low + 1), _day(high)
+            return say("on", first) if first == last else say("range", first, last)
+        return say("between", self._limit(feature, low), self._limit(feature, high, True))
+
+    def _limit(self, feature: int, threshold: float, is_upper: bool = False) -> str:
+        say, form = self.say, self._style(feature).form
+        if form == "whole":
+            key, end = ("or_less", threshold) if is_upper else ("or_more", threshold + 1)
+            return say(key, _whole(end))
+        if form == "day":
+            return say("on_or_before" if is_upper else "after", _day(threshold))
+        if form == "second":
+            # Naming the next second is also right for times with a fraction of one.
+            is_time = self.model.features[feature].kind == "time"
+            moment = _clock(threshold + 1) if is_time else _moment(threshold + 1)
+            return say("before" if is_upper else "at_or_after", moment)
+        number, inclusive, _ = self._cut(feature, threshold)
+        upper, lower = ("at_most", "above") if inclusive else ("below", "at_least")
+        return say(upper if is_upper else lower, literals.decimal(number))
 
     def _cut(self, feature: int, threshold: float) -> Cut:
+        key = threshold, self._style(feature).digits
+        if key not in self._cuts:
+            self._cuts[key] = cut_at(*key)
+        return self._cuts[key]
+
+    def _style(self, position: int) -> Style:
+        if position not in self._styles:
+            self._styles[position] = self._choose_style(position)
+        return self._styles[position]
+
+    def _choose_style(self, position: int) -> Style:
+        model, feature = self.model, self.model.features[position]
+        thresholds = sorted(self._thresholds[position])
+        if feature.in_seconds:
+            end_days = feature.kind == "date" and all(t % _DAY == _DAY - 1 for t in thresholds)
+            return Style("day" if end_days else "second")
+        if self._exact:
+            return Style("decimal")
+        if feature.zero_one and thresholds == [0.5]:
+            return Style("zero_one")
+        if feature.whole and thresholds and all(t % 1 == 0.5 for t in thresholds):
+            return Style("whole")
+        if feature.float32 and mostly_round(thresholds):
+            return Style("decimal", FLOAT32_DIGITS)
         # Boosting leaves noise in the last digit, as in 4.500000000000001. Any other single tree
         # may have been cut between two neighbouring floats, and keeps every digit.
-        is_noisy = len(self.model.trees) > 1 or self.model.source.startswith("LightGBM")
-        digits = FLOAT64_DIGITS if is_noisy else None
-        cut = cut_at(threshold, FLOAT32_DIGITS if self.model.features[feature].float32 else digits)
-        if cut.digits:
-            self._digits.add(cut.digits)
-        return cut
+        is_noisy = len(model.trees) > 1 or model.source.startswith("LightGBM")
+        return Style("decimal", FLOAT64_DIGITS if is_noisy else None)
 
-    def _period(self, low: float, high: float) -> str:
-        say = self.say
-        if low == -inf:
-            return self._moment(high, "on_or_before", "before")
-        if high == inf:
-            return self._moment(low, "after", "at_or_after")
-        if _ends_day(low) and _ends_day(high):
-            key = "on" if high - low == _DAY else "day_range"
-            return say(key, _time(low + 1).date(), _time(high).date())
-        return say("between", self._period(low, inf), self._period(-inf, high))
+    def include(self, conditions: Iterable[Condition]) -> None:
+        """Count these among the model's conditions in choosing styles. Call it before any other."""
+        for condition in conditions:
+            if isinstance(condition, Within):
+                self._thresholds[condition.feature].update(condition.thresholds)
 
-    def _moment(self, threshold: float, day_key: str, time_key: str) -> str:
-        if _ends_day(threshold):
-            return self.say(day_key, _time(threshold).date())
-        # Naming the next second is also right for times with a fraction of one.
-        return self.say(time_key, _time(threshold + 1))
-
-
-def _ends_day(seconds: float) -> bool:
-    return seconds % _DAY == _DAY - 1
+    @cached_property
+    def _thresholds(self) -> defaultdict[int, set[float]]:
+        """By feature."""
+        found = defaultdict[int, set[float]](set)
+        for tree in self.model.trees:
+            for node in tree.nodes:
+                if isinstance(node, NumberSplit):
+                    found[node.feature].update(node.thresholds)
+                elif isinstance(node, Conjunction):
+                    for test in node.tests:
+                        if isinstance(test, Within):
+                            found[test.feature].update(test.thresholds)
+        return found
 
 
-def _time(seconds: float) -> datetime:
+def _whole(number: float) -> str:
+    return literals.decimal(Decimal(floor(number)))
+
+
+def _moment(seconds: float) -> datetime:
     return datetime(1970, 1, 1) + timedelta(seconds=seconds)
+
+
+def _day(seconds: float) -> str:
+    return str(_moment(seconds).date())
+
+
+def _clock(seconds: float) -> str:
+    """Unlike `datetime.time`, this can name the end of the day: 24:00:00."""
+    minutes, second = divmod(int(seconds), 60)
+    return f"{minutes // 60:02}:{minutes % 60:02}:{second:02}"

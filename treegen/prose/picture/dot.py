@@ -15,11 +15,12 @@ def emit_dot(
     model: Ensemble, *, lang: str = "en", tree: int = 1, max_depth: int | None = None
 ) -> str:
     scene = scene_of(model, lang, tree, max_depth)
+    ends = sum(box.kind != "split" for box in scene.boxes)
     return render(
         "picture/tree.dot.jinja",
         scene=scene,
         title=wrapped(scene.title, 40, 3),
-        sideways=sum(box.kind != "split" for box in scene.boxes) > _MOST_ENDS_ACROSS,
+        sideways=model.is_list or ends > _MOST_ENDS_ACROSS,
         keys_per_row=_KEYS_PER_ROW,
         string=_string,
         markup=_markup,

@@ -1,18 +1,25 @@
 """What a picture of a tree shows, whatever draws it."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple, TypeAlias
 
-from treegen.ir.trees import Ensemble
+from treegen.ir.features import Label
+from treegen.ir.rules import answers_of
+from treegen.ir.trees import Conjunction, Ensemble, Tree
 from treegen.prose import literals
-from treegen.prose.outcomes import leaf_prediction, names_class
-from treegen.prose.outline import Entry, heading, outline
+from treegen.prose.outcomes import contribution, names_class
+from treegen.prose.outline import Entry, heading, notes, outline, way_in
 from treegen.prose.picture.colours import class_colour, tint
 from treegen.prose.picture.lettering import wrapped
-from treegen.prose.rulebook import Rulebook
+from treegen.prose.rulebook import Rule, Rulebook
 
 MAX_ENDS = 100
-_LINE_EMS, _MOST_LINES = 15, 6
+_LINE_EMS, _LIST_EMS, _MOST_LINES = 15, 36, 6
 _MOST_KEYS = 30
+_NO_COLOUR = "#f4f4f4"
+
+Legend: TypeAlias = list[tuple[str, str]]  # colours, and what they mean
 
 
 class Box(NamedTuple):
@@ -28,76 +35,106 @@ class Box(NamedTuple):
 class Scene(NamedTuple):
     title: str
     boxes: list[Box]  # parents first
-    legend: list[tuple[str, str]]  # colours, and what they mean
+    legend: Legend
     notes: list[str]
 
 
 def scene_of(model: Ensemble, lang: str, tree: int, max_depth: int | None) -> Scene:
     book = Rulebook(model, lang)
     entries = outline(book, tree, max_depth, MAX_ENDS)
-    by_class = names_class(model, entries[0].total)
-    colours, legend = (_class_colours if by_class else _number_colours)(book, entries)
-    boxes = [_box(book, *pair) for pair in zip(entries, colours, strict=True)]
-    notes = [book.say("key_purity")] * by_class
-    if any(entry.is_fallback for entry in entries):
-        notes.append(book.say("key_fallback"))
-    if any(box.kind == "cut" for box in boxes):
-        notes.append(book.say("key_cut"))
-    return Scene(heading(book, tree), boxes, legend, notes + book.wording.caveats())
-
-
-def _box(book: Rulebook, entry: Entry, colour: str) -> Box:
-    say, wording, total = book.say, book.wording, entry.total
-    figures = [] if total.support is None else [say.count("row", total.support)]
-    share = _class_share(book.model, entry)
-    tooltip = wording.sentence(entry.branch) if entry.branch else say("all_rows")
-    if len(entry.ids) == 1:
-        kind, rule = "leaf", book.rule(entry.ids[0])
-        title, tooltip = _answer(book, entry), str(rule)
-        if share is not None:
-            figures.append(say("correct", literals.percent(share)))
+    answers = [_answer(book, tree, entry) for entry in entries]
+    keys = []
+    if book.positive is not None and all(any(entry.total.counts) for entry in entries):
+        colours, legend = _shades([_share(entry, book.positive) for entry in entries], book.share)
+    elif names_class(model, entries[0].total):
+        colours, legend = _class_colours(book, entries, answers)
+        keys.append(book.say("key_purity"))
     else:
-        kind, title = "cut", say("more_rules", f"{len(entry.ids):,}")
-        if entry.split:
-            kind, title = "split", wording.names[entry.split.feature]
-        if share is not None:
-            figures.append(say("share_of", literals.percent(share), _answer(book, entry)))
+        numbers = [None if answer is None else float(answer) for answer in answers]
+        colours, legend = _shades(numbers, lambda number: literals.rounded(number, 4))
+    boxes = [_box(book, *parts) for parts in zip(entries, answers, colours, strict=True)]
+    if any(box.kind == "cut" for box in boxes):
+        keys.append(book.say("key_cut"))
+    keys += book.provenance(training=False) + notes(book, entries)
+    return Scene(heading(book, tree), boxes, legend, keys)
+
+
+def _answer(book: Rulebook, tree: int, entry: Entry) -> Label | None:
+    """A leaf's class or number. For several leaves, their commonest class or mean, if known."""
+    model, total = book.model, entry.total
+    if len(entry.ids) == 1:
+        return book.rule(entry.ids[0]).prediction
+    if any(total.counts) and names_class(model, total):
+        return model.classes[total.counts.index(max(total.counts))]
+    if len(model.trees) > 1:
+        return contribution(model, total)
+    if not total.value:
+        return None
+    stump = Tree((total,), model.trees[tree - 1].output)
+    return answers_of(replace(model, trees=(stump,)))[0].prediction
+
+
+def _box(book: Rulebook, entry: Entry, answer: Label | None, colour: str) -> Box:
+    say, model, total = book.say, book.model, entry.total
+    is_leaf = len(entry.ids) == 1
+    figures = [] if total.support is None else [say.count("row", total.support)]
+    if answer is not None and any(total.counts) and names_class(model, total):
+        index = model.classes.index(answer) if book.positive is None else book.positive
+        share = _share(entry, index)
+        own = say("share_of", literals.percent(share), say.label(model.classes[index]))
+        figures.append(book.share(share) if is_leaf else own)
     details = _lines(say.join("clauses", figures))
-    if kind == "leaf":
-        details.append(say("rule_id", entry.ids[0]))
-    branch = _lines(wording.test(entry.branch)) if entry.branch else []
-    return Box(entry, kind, branch, _lines(title), details, tooltip, colour)
+    tooltip = " ".join(way_in(book, entry))
+    if is_leaf:
+        rule = book.rule(entry.ids[0])
+        kind, title, tooltip = "leaf", _short_outcome(book, rule), str(rule)
+        details.append(say("rule_id", rule.id))
+    elif entry.split is None:
+        kind, title = "cut", say("more_rules", f"{len(entry.ids):,}")
+    elif isinstance(entry.split, Conjunction):
+        kind, title = "split", say("all_rows")
+    else:
+        kind, title = "split", book.wording.names[entry.split.feature]
+    return Box(entry, kind, _branch(book, entry), _lines(title), details, tooltip, colour)
+
+
+def _branch(book: Rulebook, entry: Entry) -> list[str]:
+    if entry.parent is None:
+        return []
+    if not book.model.is_list:
+        return _lines(book.wording.test(entry.tests[0]))
+    return [line for part in way_in(book, entry) for line in wrapped(part, _LIST_EMS, _MOST_LINES)]
 
 
 def _lines(text: str) -> list[str]:
     return wrapped(text, _LINE_EMS, _MOST_LINES)
 
 
-def _answer(book: Rulebook, entry: Entry) -> str:
-    """The class or number that the rows at this node get, in few words."""
-    model, answer = book.model, leaf_prediction(book.model, entry.total)
-    if names_class(model, entry.total):
-        return book.say.label(answer)
-    if len(model.trees) == 1:
-        return literals.rounded(float(answer))
-    return book.rule(entry.ids[0]).outcome
+def _short_outcome(book: Rulebook, rule: Rule) -> str:
+    if names_class(book.model, rule.source.leaf):
+        return book.say.label(rule.prediction)
+    return literals.rounded(float(rule.prediction)) if rule.source.answer else rule.outcome
 
 
-def _class_share(model: Ensemble, entry: Entry) -> float | None:
-    counts = entry.total.counts
-    if not any(counts) or not names_class(model, entry.total):
-        return None
-    return counts[model.classes.index(leaf_prediction(model, entry.total))] / sum(counts)
+def _share(entry: Entry, index: int) -> float:
+    return entry.total.counts[index] / sum(entry.total.counts)
 
 
-def _class_colours(book: Rulebook, entries: list[Entry]) -> tuple[list[str], list[tuple[str, str]]]:
+def _class_colours(
+    book: Rulebook, entries: list[Entry], answers: list[Label | None]
+) -> tuple[list[str], Legend]:
     model, colours, shown = book.model, [], set()
     even = 1 / max(len(model.classes), 2)
-    for entry in entries:
-        index = model.classes.index(leaf_prediction(model, entry.total))
-        share = _class_share(model, entry)
-        if share is None:  # without counts, the leaves' own shares of each class are the best guide
-            share = max(entry.total.value) if model.link == "identity" else 1
+    for entry, answer in zip(entries, answers, strict=True):
+        if answer is None:
+            colours.append(_NO_COLOUR)
+            continue
+        index, value = model.classes.index(answer), entry.total.value
+        if any(entry.total.counts):
+            share = _share(entry, index)
+        else:  # the leaves' own shares of each class are the best guide, if that is what they hold
+            holds_shares = len(value) == len(model.classes) and not model.output.probability_steps
+            share = value[index] if holds_shares else 1
         colours.append(tint(class_colour(index), min(max((share - even) / (1 - even), 0), 1)))
         shown.add(index)
     legend = [
@@ -107,15 +144,14 @@ def _class_colours(book: Rulebook, entries: list[Entry]) -> tuple[list[str], lis
     return colours, legend
 
 
-def _number_colours(
-    book: Rulebook, entries: list[Entry]
-) -> tuple[list[str], list[tuple[str, str]]]:
-    values = [float(leaf_prediction(book.model, entry.total)) for entry in entries]
-    low, high = min(values), max(values)
+def _shades(
+    values: Sequence[float | None], show: Callable[[float], str]
+) -> tuple[list[str], Legend]:
+    """One colour, deeper for a higher number or rate."""
+    known = [value for value in values if value is not None]
+    low, high, colour = min(known), max(known), class_colour(0)
     if not 0 < high - low < float("inf"):
-        return [tint(class_colour(0), 0.5)] * len(values), []
-    steps = [0, 0.25, 0.5, 0.75, 1]
-    legend = [
-        (tint(class_colour(0), s), literals.rounded(low + s * (high - low), 4)) for s in steps
-    ]
-    return [tint(class_colour(0), (value - low) / (high - low)) for value in values], legend
+        return [tint(colour, 0.5)] * len(values), []
+    legend = [(tint(colour, s), show(low + s * (high - low))) for s in (0, 0.25, 0.5, 0.75, 1)]
+    shades = [_NO_COLOUR if x is None else tint(colour, (x - low) / (high - low)) for x in values]
+    return shades, legend

@@ -3,8 +3,9 @@
 from math import ceil
 
 from treegen.ir.trees import Ensemble
-from treegen.prose.picture.layout import FONT, LINE, arranged
+from treegen.prose.literals import runs
 from treegen.prose.picture.lettering import ems, wrapped
+from treegen.prose.picture.placement import FONT, LINE, arranged
 from treegen.prose.picture.scene import scene_of
 from treegen.rendering import render
 
@@ -18,7 +19,7 @@ def emit_svg(
     model: Ensemble, *, lang: str = "en", tree: int = 1, max_depth: int | None = None
 ) -> str:
     scene = scene_of(model, lang, tree, max_depth)
-    cells, sideways = arranged(scene.boxes)
+    cells, sideways = arranged(scene.boxes, model.is_list)
     tree_width = max(cell.x + cell.width for cell in cells)
     width = max(tree_width, _NARROWEST)
     text_width = min(width, _WIDEST_TEXT)
@@ -43,6 +44,7 @@ def emit_svg(
         tree_top=tree_top,
         cells=cells,
         sideways=sideways,
+        runs=runs,
     )
 
 

@@ -1,4 +1,7 @@
-"""Where each box of a picture goes: level by level, with subtrees packed side by side."""
+"""Where each box of a picture goes: level by level, with subtrees packed side by side.
+
+This is Reingold and Tilford's (1981) tidy drawing of trees, for boxes of different sizes.
+"""
 
 from dataclasses import dataclass
 from itertools import accumulate
@@ -41,8 +44,8 @@ class _Contour(NamedTuple):
     shift: int
 
 
-def arranged(boxes: list[Box]) -> tuple[list[Cell], bool]:
-    """The cells, and whether they run from left to right because a row would be too wide."""
+def arranged(boxes: list[Box], is_list: bool) -> tuple[list[Cell], bool]:
+    """The cells, and whether they run from left to right, as a list and a wide tree do."""
     cells = [_cell(box) for box in boxes]
     widths, heights = [cell.width for cell in cells], [cell.height for cell in cells]
     children: list[list[int]] = [[] for _ in cells]
@@ -50,7 +53,7 @@ def arranged(boxes: list[Box]) -> tuple[list[Cell], bool]:
         if box.entry.parent is not None:
             children[box.entry.parent].append(index)
     xs = _across(children, widths, [width // 2 for width in widths], centred=True)
-    sideways = max(map(sum, zip(xs, widths, strict=True))) > _WIDEST_UPRIGHT
+    sideways = is_list or max(map(sum, zip(xs, widths, strict=True))) > _WIDEST_UPRIGHT
     if sideways:
         # Level with its first child, the root is at the top left, where a reader starts.
         ys = _across(children, heights, [cell.middle for cell in cells], centred=False)

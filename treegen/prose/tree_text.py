@@ -1,8 +1,8 @@
 """The tree as indented text."""
 
 from treegen.ir.trees import Ensemble
-from treegen.prose.layout import fill
-from treegen.prose.outline import Entry, entropy, heading, outline, tally
+from treegen.prose.literals import fill
+from treegen.prose.outline import Entry, entropy, heading, notes, outline, tally, way_in
 from treegen.prose.rulebook import Rulebook
 from treegen.rendering import render
 
@@ -22,22 +22,20 @@ def emit_tree(
             margin = margins[entry.parent] + ("   " if entry.is_last else "│  ")
         margins.append(margin)
         lines.append(stem + _line(book, entry))
-    notes = [book.say("note_star")] * any(entry.is_fallback for entry in entries)
+    note = book.say.join("sentences", notes(book, entries))
     return render(
         "prose/tree.txt.jinja",
         title=heading(book, tree),
         summary=book.summary(),
         lines=lines,
-        note=book.say.join("sentences", notes + book.wording.caveats()),
+        note=note and book.say("note", note),
         fill=fill,
     )
 
 
 def _line(book: Rulebook, entry: Entry) -> str:
     say, total = book.say, entry.total
-    text = book.wording.sentence(entry.branch) if entry.branch else say("all_rows")
-    if entry.is_fallback:
-        text = say("starred", text)
+    text = " ".join(way_in(book, entry))
     facts = [tally(say, book.model.classes, total.support, total.counts)]
     if any(total.counts):
         facts.append(say("entropy", f"{entropy(total.counts):.4f}"))

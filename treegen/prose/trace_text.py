@@ -12,9 +12,12 @@ from treegen.rendering import render
 
 def trace_text(model: Ensemble, trace: Sequence[NodeTrace], lang: str = "en") -> str:
     wording = Wording(model, lang)
+    wording.include(c for node in trace for c in node.conditions)
+    wording.include(one.cut for node in trace for one in node.candidates if one.cut)
     say, nodes = wording.say, []
     for number, node in enumerate(trace, 1):
-        way = say.join("conjunction", [wording.sentence(c) for c in node.conditions])
+        steps = [wording.about(c.feature, wording.words(c).values) for c in node.conditions]
+        way = say.join("conjunction", steps)
         facts = [
             tally(say, model.classes, node.rows, node.counts),
             say(node.criterion, _figure(node.impurity)),
@@ -29,7 +32,7 @@ def _table(wording: Wording, candidates: Sequence[Candidate]) -> list[str]:
     say = wording.say
     rows = [[say(f"column_{key}") for key in ("feature", "cut", "gain", "gain_ratio")] + [""]]
     for one in sorted(candidates, key=lambda one: (-round(one.gain, 10), not one.chosen)):
-        cut = wording.test(one.cut) if one.cut else ""
+        cut = wording.words(one.cut).values if one.cut else ""
         mark = say("chosen") if one.chosen else say("tied") if one.tied else ""
         name = wording.names[one.feature]
         rows.append([name, cut, _figure(one.gain), _figure(one.gain_ratio), mark])

@@ -1,18 +1,25 @@
 """A threshold as the shortest decimal that divides numbers as the threshold does."""
 
 from array import array
+from collections.abc import Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from math import inf, nextafter
 from typing import NamedTuple
 
 FLOAT32_DIGITS, FLOAT64_DIGITS = 7, 15
-_ROUND_DIGITS = 5
+_SCALED_DIGITS = 5  # a round limit that went through a scaler is still right to this many
+_MOST_SAMPLED = 100
 
 
 class Cut(NamedTuple):
     number: Decimal
     inclusive: bool  # "at most the number", not "below the number"
     digits: int | None = None  # it is exact for numbers of up to this many digits; None for all
+
+    @property
+    def threshold(self) -> float:
+        """The highest float that is within the cut as it is printed."""
+        return float(self.number) if self.inclusive else nextafter(float(self.number), -inf)
 
 
 def cut_at(threshold: float, digits: int | None = None) -> Cut:
@@ -21,16 +28,33 @@ def cut_at(threshold: float, digits: int | None = None) -> Cut:
     Such an x is on or below the threshold rounded down to as many digits, or else on or above
     the next float rounded up. So either of the two can stand for the threshold.
     """
-    after = nextafter(threshold, inf)
     if digits and abs(threshold) < 1e-30:  # how the libraries write a cut at zero
         return Cut(Decimal(0), threshold >= 0, digits if threshold else None)
-    below, above = (
-        _shortened(threshold, digits, ROUND_FLOOR),
-        _shortened(after, digits, ROUND_CEILING),
-    )
+    after = nextafter(threshold, inf)
+    below = _shortened(threshold, digits, ROUND_FLOOR)
+    above = _shortened(after, digits, ROUND_CEILING)
     if above.is_finite() and _length(above) < _length(below):
-        return Cut(above, False, None if float(above) == after else digits)
-    return Cut(below, True, None if float(below) == threshold else digits)
+        cut = Cut(above, False, None if float(above) == after else digits)
+    else:
+        cut = Cut(below, True, None if float(below) == threshold else digits)
+    if digits == FLOAT32_DIGITS and not _is_round(cut.number):
+        return cut_at(threshold)
+    return cut
+
+
+def mostly_round(thresholds: Sequence[float]) -> bool:
+    """Whether most of a float32 column's thresholds stand for short decimals.
+
+    If not, its values have more digits than float32 keeps, and could fall between a threshold
+    and a shortened form of it.
+    """
+    sample = thresholds[:: len(thresholds) // _MOST_SAMPLED + 1]
+    return 2 * sum(_is_round(cut_at(t, FLOAT32_DIGITS).number) for t in sample) > len(sample)
+
+
+def _is_round(number: Decimal) -> bool:
+    """Shorter than float32's precision, or a whole number or a half."""
+    return _length(number) < FLOAT32_DIGITS or (2 * float(number)).is_integer()
 
 
 def _shortened(x: float, digits: int | None, rounding: str) -> Decimal:
@@ -41,8 +65,8 @@ def _shortened(x: float, digits: int | None, rounding: str) -> Decimal:
     for precision in range(max(digits, exact.adjusted() + 1), 17):
         short = Context(precision, rounding).create_decimal(exact)
         # A scaler moves a round limit by a few float32 steps, as in 5.5000003.
-        is_round = _length(short) <= _ROUND_DIGITS
-        if digits != FLOAT32_DIGITS or is_round or _same_float32(float(short), x):
+        was_scaled = _length(short) <= _SCALED_DIGITS
+        if digits != FLOAT32_DIGITS or was_scaled or _same_float32(float(short), x):
             return short
     return exact
 

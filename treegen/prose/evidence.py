@@ -1,0 +1,84 @@
+"""Whether a rule holds up on rows that the model did not learn from. Intervals are 95%."""
+
+from collections.abc import Sequence
+from math import hypot, isclose, sqrt
+from typing import NamedTuple
+
+from treegen.ir.trees import Tally
+
+_Z = 1.959963984540054  # the normal distribution's 97.5th percentile
+_T_FOR_FEW = {1: 12.706205, 2: 4.302653, 3: 3.182446}  # Student's, by degrees of freedom
+
+
+class HeldOut(NamedTuple):
+    """A rule's figures on held-out rows. Each is None where there are too few rows for it."""
+
+    rows: float
+    # The rate of the positive class, or else of the predicted one. For a number, its mean.
+    value: float | None = None
+    low: float | None = None  # the ends of the interval round `value`
+    high: float | None = None
+    held_up: bool | None = None  # False if it falls short of training by more than chance explains
+
+
+def wilson(rate: float, rows: float) -> tuple[float, float]:
+    """Wilson's (1927) score interval for a proportion."""
+    extra = _Z**2 / rows
+    centre = (rate + extra / 2) / (1 + extra)
+    half = sqrt(extra * (rate * (1 - rate) + extra / 4)) / (1 + extra)
+    return 0.0 if rate == 0 else centre - half, 1.0 if rate == 1 else centre + half
+
+
+def held_out_rate(tally: Tally, index: int, training: Sequence[float], is_low: bool) -> HeldOut:
+    """Of class `index`. A rule that `is_low` claims a low rate, so it fails by a higher one."""
+    if not any(tally.counts):
+        return HeldOut(tally.rows)
+    rate = tally.counts[index] / sum(tally.counts)
+    low, high = wilson(rate, sum(tally.counts))
+    if not any(training):
+        return HeldOut(tally.rows, rate, low, high)
+    # Newcombe's (1998) interval for the difference of two proportions, from both Wilson intervals.
+    claimed = training[index] / sum(training)
+    least, most = wilson(claimed, sum(training))
+    if is_low:
+        held_up = rate - claimed <= hypot(rate - low, most - claimed)
+    else:
+        held_up = claimed - rate <= hypot(high - rate, claimed - least)
+    return HeldOut(tally.rows, rate, low, high, held_up)
+
+
+def held_out_mean(tally: Tally, prediction: float, training_rows: float | None) -> HeldOut:
+    """With Student's t interval."""
+    rows, _, mean, variance = tally
+    if mean is None or variance is None or rows < 2:
+        return HeldOut(rows, mean if rows else None)
+    half = _student_t(int(rows) - 1) * sqrt(variance / (rows - 1))
+    # The prediction is a mean too; it is taken to come from rows with the same variance.
+    allowed = half * sqrt(1 + rows / training_rows) if training_rows else half
+    held_up = isclose(mean, prediction, abs_tol=allowed)
+    return HeldOut(rows, mean, mean - half, mean + half, held_up)
+
+
+def pooled_tally(tallies: Sequence[Tally]) -> Tally:
+    """One tally for the rows of several."""
+    filled = [tally for tally in tallies if tally.rows]
+    if len(filled) < 2:
+        return (filled or tallies)[0]
+    rows = sum(tally.rows for tally in filled)
+    counts = tuple(map(sum, zip(*(tally.counts for tally in filled), strict=False)))
+    parts = [(n, m, v) for n, _, m, v in filled if m is not None and v is not None]
+    if len(parts) < len(filled):
+        return Tally(rows, counts)
+    mean = sum(n * m for n, m, _ in parts) / rows
+    return Tally(rows, counts, mean, sum(n * (v + (m - mean) ** 2) for n, m, v in parts) / rows)
+
+
+def _student_t(freedom: int) -> float:
+    """The 97.5th percentile, by the Cornish-Fisher expansion: within 0.2% from four degrees on."""
+    terms = (
+        _Z,
+        (_Z**3 + _Z) / 4,
+        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
+        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
+    )
+    return _T_FOR_FEW.get(freedom) or sum(term / freedom**n for n, term in enumerate(terms))
