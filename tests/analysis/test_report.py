@@ -67,7 +67,7 @@ def test_every_run_gives_the_same_bytes(tmp_path, churn):
 
 def test_an_unknown_language_or_absent_library_is_named(iris, monkeypatch):
     model = treegen.learn(iris, "species")
-    with pytest.raises(treegen.TreegenError, match="--lang"):
+    with pytest.raises(treegen.TreegenError, match="`lang=`"):
         treegen.report(model, lang="fr")
     monkeypatch.setitem(sys.modules, "matplotlib.style", None)
     with pytest.raises(treegen.TreegenError, match=r"\.\[report\]"):

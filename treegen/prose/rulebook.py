@@ -162,7 +162,8 @@ class Rule:
         return self.source.leaf.counts[index] / sum(self.source.leaf.counts)
 
     def _lift(self, index: int) -> float | None:
-        return self._share(index) / self._base_rates[index] if self._base_rates[index] else None
+        base_rate = self._base_rates[index] if self._base_rates else 0
+        return self._share(index) / base_rate if base_rate else None
 
 
 class Rulebook:
@@ -324,7 +325,9 @@ class Rulebook:
         return rules
 
 
-def _base_rates(leaves: Iterable[Leaf]) -> tuple[float, ...]:
-    totals = [sum(column) for column in zip(*(x.counts for x in leaves if x.counts), strict=True)]
+def _base_rates(leaves: Sequence[Leaf]) -> tuple[float, ...]:
+    """Each class's share of all rows; empty if some rule's rows are not known."""
+    counts = [leaf.counts for leaf in leaves if leaf.support != 0]
+    totals = [sum(column) for column in zip(*counts, strict=False)]
     rows = sum(totals)
     return tuple(total / rows for total in totals) if rows else ()
