@@ -53,7 +53,7 @@ class Model:
 
     @cached_property
     def rules(self) -> "Rules":
-        """One IF-THEN rule per leaf, in order of id."""
+        """One IF-THEN rule per leaf."""
         from treegen.prose.rules import Rules
 
         return Rules.of(self.ensemble)

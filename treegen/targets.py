@@ -29,7 +29,7 @@ TARGETS = {
     "text": Target("prose.documents:emit_text", ".txt"),
     "markdown": Target("prose.documents:emit_markdown", ".md"),
     "csv": Target("prose.documents:emit_csv", ".csv"),
-    "tree": Target("prose.documents:emit_tree"),
+    "tree": Target("prose.tree_text:emit_tree"),
     "dot": Target("prose.picture.dot:emit_dot", ".dot"),
     "svg": Target("prose.picture.svg:emit_svg", ".svg"),
 }

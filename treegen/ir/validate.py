@@ -192,6 +192,10 @@ def _check_spelling(spelling: Spelling, name: str) -> None:
     _check_labels(spelling.missing, f"missing words of {name}", text=True)
     flags = {type(spelling.decimal_comma), type(spelling.tidied)}
     check(flags == {bool}, f"the flags in the spelling of {name} must be true or false")
+    is_padding = isinstance(spelling.padding, str) and not spelling.padding.strip()
+    check(is_padding, f"the padding of {name} must be white space")
+    check(spelling.date_order in (None, "dmy", "mdy", "ymd"), f"{name} has an unknown date_order")
+    check(spelling.settled_marks in ("", ".", ",", ".,"), f"{name} has unknown settled_marks")
     year = spelling.first_year
     is_year = type(year) is int and year in limits.FIRST_YEARS
     check(year is None or is_year, f"first_year of {name} must be a year")

@@ -1,0 +1,1 @@
+"""Learning an ordered list of rules directly, by local search."""

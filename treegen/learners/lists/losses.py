@@ -1,0 +1,51 @@
+"""What a list is learned for. A rule's prediction is held as its loss for a row of each class."""
+
+from typing import Protocol
+
+import numpy as np
+
+from treegen.learners.arrays import Floats
+
+
+class Loss(Protocol):
+    classes: int
+
+    def fitted(self, counts: Floats) -> Floats:
+        """The best prediction for rows with these weights by class."""
+
+    def better_for(self, label: int, loss: float, random: np.random.Generator) -> Floats:
+        """A prediction for a new rule, better for a row of class `label` that now has `loss`."""
+
+
+class Errors:
+    """A wrong label costs 1."""
+
+    def __init__(self, classes: int) -> None:
+        self.classes = classes
+
+    def fitted(self, counts: Floats) -> Floats:
+        return self._predicting(int(counts.argmax()))
+
+    def better_for(self, label: int, loss: float, random: np.random.Generator) -> Floats:
+        return self._predicting(label)
+
+    def _predicting(self, label: int) -> Floats:
+        losses = np.ones(self.classes)
+        losses[label] = 0
+        return losses
+
+
+class Brier:
+    """The squared error of the rate of class 1, which rewards any difference in that rate."""
+
+    classes = 2
+
+    def fitted(self, counts: Floats) -> Floats:
+        return self._predicting(counts[1] / counts.sum() if counts.any() else 0.5)
+
+    def better_for(self, label: int, loss: float, random: np.random.Generator) -> Floats:
+        distance = np.sqrt(loss) * random.uniform(0.4, 0.95)
+        return self._predicting(1 - distance if label else distance)
+
+    def _predicting(self, rate: float) -> Floats:
+        return np.array([rate**2, (1 - rate) ** 2])

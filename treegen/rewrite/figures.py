@@ -1,0 +1,67 @@
+"""The same rules with new figures, made from tallies by rule and class."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from treegen.ir.output import OutputStage
+from treegen.ir.rules import answers_of
+from treegen.ir.trees import Ensemble, Leaf, Tally, Tree
+
+
+def with_tallies(model: Ensemble, tallies: Sequence[Sequence[Tally]]) -> Ensemble:
+    """`tallies` has one entry for each rule of each tree. No prediction changes.
+
+    A single tree or list for classes also takes its probabilities from them.
+    """
+    provenance = replace(model.provenance, figures="recounted", sample_rows=None)
+    if len(model.trees) > 1 or not model.classes:
+        trees = tuple(map(_with_supports, model.trees, tallies))
+        return replace(model, trees=trees, provenance=provenance)
+    [tree], [own] = model.trees, tallies
+    labels = np.array([answer.class_index for answer in answers_of(model).values()])
+    counts = np.array([tally.counts for tally in own])
+    # A rule that no row fires has no rate of its own. It takes that of the rules with its label.
+    by_label = np.zeros((len(model.classes), len(model.classes)))
+    np.add.at(by_label, labels, counts)
+    by_label[~by_label.any(axis=1)] = counts.sum(axis=0)
+    evidence = np.where(counts.any(axis=1, keepdims=True), counts, by_label[labels])
+    leaves = [
+        counted_leaf(tally, label, rates)
+        for tally, label, rates in zip(own, labels.tolist(), evidence.tolist(), strict=True)
+    ]
+    return replace(with_answers(model, with_leaves(tree, leaves)), provenance=provenance)
+
+
+def with_held_out(model: Ensemble, tallies: Sequence[Tally]) -> Ensemble:
+    """A single tree or list that shows these tallies beside its own figures."""
+    [tree] = model.trees
+    return replace(model, trees=(replace(tree, held_out=tuple(tallies)),))
+
+
+def counted_leaf(tally: Tally, label: int, evidence: Sequence[float]) -> Leaf:
+    """A leaf that predicts `label`, with probabilities in proportion to `evidence`, if any."""
+    total = sum(evidence)
+    shares = tuple(count / total for count in evidence) if total else ()
+    is_likeliest = bool(shares) and shares.index(max(shares)) == label
+    return Leaf(shares, tally.rows, tally.counts, label=None if is_likeliest else label)
+
+
+def with_answers(model: Ensemble, tree: Tree) -> Ensemble:
+    """The model with this one tree, whose leaves hold final probabilities or numbers."""
+    base = (0.0,) * (len(model.classes) or 1)
+    return replace(model, trees=(replace(tree, output=0),), base=base, output=OutputStage())
+
+
+def with_leaves(tree: Tree, leaves: Sequence[Leaf]) -> Tree:
+    """The tree with these leaves, in the order of its rules. Held-out figures are dropped."""
+    nodes = list(tree.nodes)
+    for position, leaf in zip(tree.leaves, leaves, strict=True):
+        nodes[position] = leaf
+    return replace(tree, nodes=tuple(nodes), held_out=())
+
+
+def _with_supports(tree: Tree, tallies: Sequence[Tally]) -> Tree:
+    pairs = zip(tree.leaf_nodes, tallies, strict=True)
+    return with_leaves(tree, [Leaf(leaf.value, tally.rows, tally.counts) for leaf, tally in pairs])
