@@ -44,6 +44,7 @@ class Feature:
     spelling: Spelling = Spelling()
     missing_share: float | None = None  # of the training rows, if known; drift is measured from it
     groups: tuple[tuple[str, tuple[int, ...]], ...] = ()  # sets of categories that a person named
+    zero_one: bool = False  # training saw only 0 and 1
 
     @property
     def ordered(self) -> bool:
