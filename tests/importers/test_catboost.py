@@ -50,7 +50,7 @@ def test_labels_scale_and_cutoff(labels):
 def test_one_hot_categories_are_named_by_a_sample_or_the_file(tmp_path):
     x, y = table()
     fitted = estimator("multi", cat_features=LABELS, one_hot_max_size=9).fit(x, y["multi"])
-    with pytest.raises(treegen.TreegenError, match=r"hashes.*--data"):
+    with pytest.raises(treegen.TreegenError, match=r"hashes.*`data=`"):
         treegen.convert(fitted)
     model = check(fitted, x, missing=False, data=x)
     assert {4, 5} <= set(model.ensemble.used_features)
@@ -59,7 +59,7 @@ def test_one_hot_categories_are_named_by_a_sample_or_the_file(tmp_path):
     fitted.save_model(tmp_path / "m.cbm")
     assert_same(fitted, treegen.load(tmp_path / "m.json"), rows)
     assert_same(fitted, treegen.load(tmp_path / "m.cbm", data=x), rows)
-    with pytest.raises(treegen.TreegenError, match="treegen emit MODEL --data"):
+    with pytest.raises(treegen.TreegenError, match="emit it with `data=`"):
         treegen.load(tmp_path / "m.cbm")
 
 
@@ -96,7 +96,6 @@ def test_refusals_name_the_part():
     x, y = table()
     for fitted, named in (
         (estimator("binary"), "not fitted"),
-        (estimator("binary", cat_features=LABELS).fit(x, y["binary"]), "counter features"),
         (
             estimator("number", loss_function="RMSEWithUncertainty").fit(x[NUMBERS], y["number"]),
             "RMSEWithUncertainty",

@@ -69,7 +69,7 @@ def test_a_skops_file_of_unknown_types_is_not_loaded(tmp_path):
     import skops.io
 
     skops.io.dump(Marker(tmp_path / "ran"), tmp_path / "model.skops")
-    with pytest.raises(treegen.TreegenError, match=r"Marker.*--allow-pickle"):
+    with pytest.raises(treegen.TreegenError, match=r"Marker.*`allow_pickle=True`"):
         treegen.load(tmp_path / "model.skops")
     assert not (tmp_path / "ran").exists()
 
@@ -77,7 +77,7 @@ def test_a_skops_file_of_unknown_types_is_not_loaded(tmp_path):
 @pytest.mark.parametrize("name", ["model.pkl", "model.json"])
 def test_a_pickle_is_not_loaded_without_the_flag(tmp_path, name):
     (tmp_path / name).write_bytes(pickle.dumps(Marker(tmp_path / "ran")))
-    with pytest.raises(treegen.TreegenError, match="--allow-pickle"):
+    with pytest.raises(treegen.TreegenError, match="`allow_pickle=True`"):
         treegen.load(tmp_path / name)
     assert not (tmp_path / "ran").exists()
 

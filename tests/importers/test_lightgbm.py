@@ -84,7 +84,7 @@ def test_ordered_categories_are_split_as_numbers():
     check(estimator("number").fit(x, y["number"]), x)
     x["visits"] = np.arange(len(x)) % 3  # could as well be the category column
     fitted = estimator("number").fit(x, y["number"])
-    with pytest.raises(treegen.TreegenError, match="--data"):
+    with pytest.raises(treegen.TreegenError, match="`data=`"):
         treegen.convert(fitted)
     check(fitted, x, data=x)
 

@@ -266,7 +266,7 @@ def test_rules_speak_of_the_raw_columns():
     ("step", "named"),
     [
         (PCA(1), "PCA"),
-        (FunctionTransformer(np.log1p), "log1p"),
+        (FunctionTransformer(np.sin), "sin"),
         (ColumnTransformer([("inner", PCA(1), [0])]), "PCA"),
         (ColumnTransformer([("a", "passthrough", [0])], transformer_weights={"a": 2}), "weights"),
     ],

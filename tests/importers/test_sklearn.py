@@ -207,7 +207,7 @@ def test_names_and_labels_from_the_user_or_a_sample():
     assert (model.predict(x) == "yes").tolist() == (fitted.predict(x.to_numpy(float)) == 1).tolist()
     assert treegen.convert(fitted, feature_names=list("abc")).features == ("a", "b", "c")
     for options in ({"feature_names": ["a"]}, {"class_names": [1]}, {"data": x[["day"]]}):
-        with pytest.raises(treegen.TreegenError, match=f"--{next(iter(options))[:4]}"):
+        with pytest.raises(treegen.TreegenError, match=f"`{next(iter(options))}=`"):
             treegen.convert(fitted, **options)
 
 
@@ -225,7 +225,6 @@ X, Y = [[0], [1]], [0, 1]
         (GridSearchCV(TREES[0], {}), "GridSearchCV is not fitted"),
         (tree.DecisionTreeRegressor().fit(X, [[0, 1], [1, 2]]), "several outputs"),
         (ensemble.AdaBoostRegressor().fit(X, Y), "AdaBoostRegressor"),
-        (ensemble.IsolationForest(n_estimators=1).fit(X), "IsolationForest"),
         (ensemble.GradientBoostingRegressor(init=LinearRegression()).fit(X, Y), "LinearRegression"),
         (Tweaked().fit(X, Y), "Tweaked"),
         ("model.json", "treegen.load"),

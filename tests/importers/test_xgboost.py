@@ -72,7 +72,7 @@ def test_categories_by_name(one_hot_below, last):
     fitted = estimator("multi", enable_categorical=True, max_cat_to_onehot=one_hot_below)
     fitted.fit(x, y["multi"])
     if not recorded:
-        with pytest.raises(treegen.TreegenError, match=r"'plan'.*--data"):
+        with pytest.raises(treegen.TreegenError, match=r"'plan'.*`data=`"):
             treegen.convert(fitted)
     model = check(fitted, x, unseen=False, data=None if recorded else x)
     assert model.ensemble.features[4].categories == tuple(x["plan"].cat.categories)

@@ -4,8 +4,8 @@ A forest has millions of nodes, so they are checked and made in bulk.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise, repeat
 from math import nan
 from typing import Any
@@ -13,84 +13,57 @@ from typing import Any
 import numpy as np
 
 from treegen.importers.columns import Columns
-from treegen.importers.folding import CategoryColumn, Flags, Tests, on_numbers
+from treegen.importers.folding import CategoryColumn, Tests, on_numbers
 from treegen.importers.pruning import reachable
-from treegen.importers.views import Values, View, run
+from treegen.importers.source_model import Forest, SourceModel
+from treegen.importers.views import Flags, Values, View, run
 from treegen.ir import limits
 from treegen.ir.bulk import records, rows_of, uncollected
 from treegen.ir.features import Feature
-from treegen.ir.output import PlainOutput
 from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Tree
 from treegen.ir.validate import check, check_depth, check_size, validate_header
 
 
-@dataclass(frozen=True)
-class Forest:
-    """The nodes of all trees, one tree after another, each with its root first.
-
-    A split goes left when `x <= threshold`, or when x is one of its `codes` if it has any.
-    """
-
-    sizes: Sequence[int]  # nodes in each tree
-    outputs: Sequence[int]  # the first score that each tree adds to
-    left: Values  # a position within the tree; -1 at a leaf
-    right: Values
-    view: Values  # which of the model's inputs a split tests
-    threshold: Values
-    missing_left: Flags
-    value: Values  # a row of scores per node
-    codes: Mapping[int, frozenset[int]] = field(default_factory=dict)
-    support: Values | None = None
-    counts: Values | None = None
-    weight: Values | None = None  # used where `support` is not known
-    saw_missing: Iterable[int] = ()  # inputs known to have had missing values in training
-    has_dead_branches: bool = False
-
-    def codes_by_view(self) -> dict[int, set[int]]:
-        """The codes that splits list for each input."""
-        found: dict[int, set[int]] = {}
-        for node, codes in self.codes.items():
-            found.setdefault(int(self.view[node]), set()).update(codes)
-        return found
-
-
-def set_bits(words: Values) -> frozenset[int]:
-    """The codes in a bit set of 32-bit words, lowest first."""
-    bits = np.unpackbits(words.astype("<u4").view(np.uint8), bitorder="little")
-    return frozenset(np.flatnonzero(bits).tolist())
-
-
 @uncollected()
-def build(forest: Forest, views: Sequence[View], columns: Columns, **how: Any) -> Ensemble:
-    """`how` holds the fields of Ensemble and PlainOutput that say how the trees combine."""
-    plain_output = PlainOutput(**{key: how.pop(key) for key in PlainOutput._fields if key in how})
-    how["output"] = plain_output.stage(len(how.get("base", [0.0])), len(how.get("classes", ())))
-    starts = np.cumsum([0, *forest.sizes])
-    splits = np.flatnonzero(forest.left != -1)
-    untidy = _check_shape(forest, starts, splits, len(views)) | forest.has_dead_branches
-    nodes = np.empty(len(forest.left), object)
+def build(source: SourceModel, columns: Columns) -> Ensemble:
+    """Fold every view into the splits that test it, so that the trees read the raw columns."""
+    forests, views = source.forests, source.views
+    check_size(sum(len(forest.left) for forest in forests), limits.MAX_NODES, "nodes")
+    untidy = [_check_shape(forest, len(views)) | forest.has_dead_branches for forest in forests]
     with np.errstate(all="ignore"):
-        used = np.unique(forest.view[splits]).tolist()
-        gaps = {views[i].column for i in forest.saw_missing if _keeps_gaps(views[i])}
-        features = columns.features(views, used, gaps)
-        header = validate_header(Ensemble(tuple(features), (), **how))
-        _check_leaves(forest, len(header.base))
-        for positions, made, plain in _splits(
-            forest, splits, views, used, features, columns.spellings
-        ):
-            nodes[positions] = np.fromiter(made, object, len(positions))
-            untidy[positions] |= not plain
+        used = [np.unique(forest.view[forest.left != -1]).tolist() for forest in forests]
+        saw_missing = (views[i] for forest in forests for i in forest.saw_missing)
+        gaps = {view.column for view in saw_missing if _keeps_gaps(view)}
+        features = columns.features(views, [i for own in used for i in own], gaps)
+        header = validate_header(replace(source.header, features=tuple(features)))
+        trees: list[Tree] = []
+        for forest, own, to_tidy in zip(forests, used, untidy, strict=True):
+            _check_leaves(forest, len(header.base))
+            splits = _splits(forest, views, own, features, columns.spellings)
+            trees += _trees(forest, splits, to_tidy, features)
+    return replace(header, trees=tuple(trees))
+
+
+def _trees(
+    forest: Forest,
+    splits: Iterator[tuple[Values, Iterator[Any], bool]],
+    untidy: Flags,
+    features: Sequence[Feature],
+) -> Iterator[Tree]:
+    """A tree with any `untidy` node is rebuilt without the branches that no row can reach."""
+    nodes = np.empty(len(forest.left), object)
+    for positions, made, all_in_use in splits:
+        nodes[positions] = np.fromiter(made, object, len(positions))
+        untidy[positions] |= not all_in_use
     leaves = np.flatnonzero(forest.left == -1)
     nodes[leaves] = np.fromiter(_leaves(forest, leaves), object, len(leaves))
-    flat, trees = tuple(nodes.tolist()), []
+    flat, starts = tuple(nodes.tolist()), np.cumsum([0, *forest.sizes])
     to_prune = np.logical_or.reduceat(untidy, starts[:-1]).tolist()
-    for (start, end), output, prune in zip(
-        pairwise(starts.tolist()), forest.outputs, to_prune, strict=True
-    ):
-        own = flat[start:end]
-        trees.append(Tree(reachable(own, features) if prune else own, output))
-        check_depth(trees[-1])
-    return Ensemble(header.features, tuple(trees), **how)
+    spans = pairwise(starts.tolist())
+    for (start, end), output, prune in zip(spans, forest.outputs, to_prune, strict=True):
+        tree = Tree(reachable(flat[start:end], features) if prune else flat[start:end], output)
+        check_depth(tree)
+        yield tree
 
 
 def _keeps_gaps(view: View) -> bool:
@@ -100,8 +73,9 @@ def _keeps_gaps(view: View) -> bool:
     return bool(np.isnan(run(view.stages, np.array([nan]))[0]))
 
 
-def _check_shape(forest: Forest, starts: Values, splits: Values, inputs: int) -> Flags:
+def _check_shape(forest: Forest, inputs: int) -> Flags:
     """Refuse what is not a tree. Returns the nodes that are orphans or precede their parent."""
+    starts, splits = np.cumsum([0, *forest.sizes]), np.flatnonzero(forest.left != -1)
     size = starts[-1]
     check_size(size, limits.MAX_NODES, "nodes")
     check(len(forest.sizes), "it has no trees")
@@ -147,18 +121,19 @@ def _leaves(forest: Forest, at: Values) -> Iterator[Leaf]:
         for sizes in (forest.support, forest.weight if forest.support is None else None)
     )
     counts = repeat(()) if forest.counts is None else rows_of(forest.counts[at])
-    return records(Leaf, rows_of(forest.value[at]), support, counts, weight)
+    labels = repeat(None) if forest.labels is None else forest.labels[at].tolist()
+    return records(Leaf, rows_of(forest.value[at]), support, counts, weight, labels)
 
 
 def _splits(
     forest: Forest,
-    splits: Values,
     views: Sequence[View],
     used: list[int],
     features: Sequence[Feature],
     spellings: Sequence[float | None],
 ) -> Iterator[tuple[Values, Iterator[Any], bool]]:
     """Batches of positions, their nodes, and whether folding left every branch in use."""
+    splits = np.flatnonzero(forest.left != -1)
     order = splits[np.argsort(forest.view[splits], kind="stable")]
     by_view = np.split(order, np.searchsorted(forest.view[order], used[1:]))
     # Number columns that pass through the same stages are searched together.

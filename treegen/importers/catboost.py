@@ -1,4 +1,4 @@
-"""CatBoost's models and JSON files, with numeric and one-hot splits."""
+"""CatBoost's models and JSON files, with numeric, one-hot and counter splits."""
 
 import json
 import math
@@ -10,12 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from treegen.importers.builder import Forest, build
+from treegen.importers.catboost_counters import counter_of_splits, counter_table
 from treegen.importers.columns import Columns
+from treegen.importers.source_model import Forest, SourceModel, plain_model
 from treegen.importers.views import (
     NEVER_SEEN,
     TO_FLOAT32,
     Matrix,
+    Unsupported,
     View,
     is_gap,
     lookup,
@@ -24,7 +26,6 @@ from treegen.importers.views import (
     run,
 )
 from treegen.ir.errors import TreegenError, require
-from treegen.ir.trees import Ensemble
 from treegen.ir.validate import check
 
 _CLASSIFIERS = {
@@ -40,6 +41,8 @@ _PLAIN_LOSSES = (
 )
 _LINKS = {"Poisson": "exp", "Tweedie": "exp"} | _CLASSIFIERS
 _LINKS |= dict.fromkeys(_PLAIN_LOSSES.split(), "identity")
+_NO_TEXT = "CatBoost's text and embedding features are not supported; fit without them"
+_ROUNDING = 1e-14  # it scales the sum and adds the bias last
 
 
 class _Node(NamedTuple):
@@ -50,16 +53,25 @@ class _Node(NamedTuple):
     weight: float = 0.0
 
 
-def read_object(model: Any, columns: Columns) -> Ensemble:
+def read_object(model: Any, columns: Columns) -> SourceModel:
     if model.get_text_feature_indices() or model.get_embedding_feature_indices():
-        raise TreegenError("CatBoost's text and embedding features are not supported")
+        raise Unsupported(_NO_TEXT)
     names = model.feature_names_
     matrix = columns.matrix(len(names), _real_names(names))
     with TemporaryDirectory() as folder:
         path = Path(folder, "model.json")
-        model.save_model(str(path), format="json", pool=_pool(model, matrix, columns))
+        pool = _pool(model, matrix, columns)
+        try:
+            model.save_model(str(path), format="json", pool=pool)
+        except require("catboost", "catboost").CatBoostError as error:
+            raise Unsupported(
+                f"CatBoost cannot export this model ({error!s:.200}); if it was fitted on "
+                "infinite values, make those finite or missing and fit again"
+            ) from error
         document = json.loads(path.read_bytes())
-    return read_document(document, columns, type(model).__name__)
+    # Of the classes, only the regressor's `predict` takes the exponent of a Poisson score.
+    raw = type(model).__name__ != "CatBoostRegressor"
+    return read_document(document, columns, type(model).__name__, raw)
 
 
 def _pool(model: Any, matrix: Matrix, columns: Columns) -> Any:
@@ -94,31 +106,36 @@ def _real_names(names: list[str]) -> list[str] | None:
     return None if all(name in ("", str(i)) for i, name in enumerate(names)) else names
 
 
-def read_document(document: dict[str, Any], columns: Columns, name: str = "model file") -> Ensemble:
+def read_document(
+    document: dict[str, Any], columns: Columns, name: str = "model file", raw: bool = False
+) -> SourceModel:
+    """With `raw`, a number is predicted without its loss function's link."""
     info = document["features_info"]
-    if info.get("ctrs"):
-        raise TreegenError(
-            "CatBoost's counter features (CTRs) are not supported; fit with one_hot_max_size "
-            "at least the number of categories in each column"
-        )
     if info.get("text_features") or info.get("embedding_features"):
-        raise TreegenError("CatBoost's text and embedding features are not supported")
+        raise Unsupported(_NO_TEXT)
     scale, bias = document["scale_and_bias"]
     base = tuple(map(float, bias))
     how = _combination(document["model_info"], len(base))
+    if raw and "classes" not in how:
+        how = {}
     if "oblivious_trees" in document:
         trees = [list(_oblivious(tree, len(base))) for tree in document["oblivious_trees"]]
     else:
         trees = [list(_nested(tree)) for tree in document["trees"]]
     forest = _forest(trees, info, float(scale), len(base))
-    views = _views(info, forest, columns)
-    return build(forest, views, columns, base=base, source=f"CatBoost {name}", **how)
+    views = _views(info, document.get("ctr_data", {}), forest, columns)
+    return plain_model(
+        forest, views, rounding=_ROUNDING, base=base, source=f"CatBoost {name}", **how
+    )
 
 
 def _combination(about: dict[str, Any], scores: int) -> dict[str, Any]:
-    loss = about["params"]["loss_function"]["type"]
+    if "params" in about:
+        loss = about["params"]["loss_function"]["type"]
+    else:  # made by sum_models, which keeps the loss only if all the parts share it
+        loss = json.loads(about["loss_function"])["type"] if "loss_function" in about else "RMSE"
     if loss not in _LINKS:
-        raise TreegenError(f"CatBoost's loss function {loss!r:.60} is not supported")
+        raise Unsupported(f"CatBoost's loss function {loss!r:.60} is not supported; use another")
     if loss not in _CLASSIFIERS:
         return {"link": _LINKS[loss]}
     labels = about.get("class_params", {})
@@ -128,7 +145,10 @@ def _combination(about: dict[str, Any], scores: int) -> dict[str, Any]:
     elif labels.get("class_label_type") == "Float":
         names = list(map(float, names))
     if scores > 1 and len(names) != scores:
-        raise TreegenError("this CatBoost model declares classes that its training rows lack")
+        raise Unsupported(
+            "this CatBoost model declares classes that its training rows lack; "
+            "fit it without classes_count or class_names"
+        )
     cut = float(about.get("binclass_probability_threshold", 0.5))
     return {"link": _LINKS[loss], "classes": tuple(names), "cutoff": math.log(cut / (1 - cut))}
 
@@ -156,12 +176,19 @@ def _nested(root: dict[str, Any]) -> Iterator[_Node]:
 
 
 def _forest(trees: list[list[_Node]], info: dict[str, Any], scale: float, width: int) -> Forest:
+    """A split by a counter tests a view of its own, after those of the features."""
     numbers, categories = info.get("float_features", []), info.get("categorical_features", [])
+    counters = counter_of_splits(info)
     nodes = [node for tree in trees for node in tree]
     view, threshold = np.zeros(len(nodes), np.intp), np.zeros(len(nodes))
     left, right = np.array([node[:2] for node in nodes], np.intp).reshape(-1, 2).T
     missing_left, codes = np.zeros(len(nodes), bool), {}
     for i, split in ((i, node.split) for i, node in enumerate(nodes) if node.left != -1):
+        if split["split_type"] == "OnlineCtr":
+            counter, threshold[i] = counters[split["split_index"]]
+            check(threshold[i] == split["border"], "a split does not fit its counter")
+            view[i] = len(numbers) + len(categories) + counter
+            continue
         if split["split_type"] == "FloatFeature":
             feature, threshold[i] = numbers[split["float_feature_index"]], split["border"]
             missing_left[i] = feature["nan_value_treatment"] != "AsTrue"
@@ -190,7 +217,9 @@ def _forest(trees: list[list[_Node]], info: dict[str, Any], scale: float, width:
     )
 
 
-def _views(info: dict[str, Any], forest: Forest, columns: Columns) -> list[View]:
+def _views(
+    info: dict[str, Any], counts: dict[str, Any], forest: Forest, columns: Columns
+) -> list[View]:
     categories = info.get("categorical_features", [])
     features = sorted(
         info.get("float_features", []) + categories, key=lambda f: f["flat_feature_index"]
@@ -199,17 +228,26 @@ def _views(info: dict[str, Any], forest: Forest, columns: Columns) -> list[View]
     views = [view.then(TO_FLOAT32) for view in matrix.views]
     texts = {entry["hash"]: entry["value"] for entry in info.get("cat_features_hash", ())}
     hashes, tested = {text: code for code, text in texts.items()}, forest.codes_by_view()
-    for i in (feature["flat_feature_index"] for feature in categories):
-        view, needed = matrix.views[i], sorted(tested.get(i, ()))
-        if not texts.keys() >= set(needed):
+    tables = [counter_table(counter, counts, texts) for counter in info.get("ctrs", ())]
+    known = {}
+    for number, feature in enumerate(categories):
+        i = feature["flat_feature_index"]
+        view, own = matrix.views[i], [table for table in tables if table.feature == number]
+        needed = sorted(set(tested.get(i, ())).union(*(table.values for table in own)))
+        if not texts.keys() >= set(needed) or not all(table.is_whole for table in own):
             raise TreegenError(
                 f"CatBoost keeps only hashes of the categories of {columns.names[view.column]!r}; "
-                "pass --data with every category, or save the JSON with pool=the training Pool"
+                "pass `data=` with every category, or save the JSON with pool=the training Pool"
             )
         named = [texts[code] for code in needed]
         labels = _known_labels(view, columns)
         spelled = set(map(_text, labels))
         unshown = [text for text in named if text not in spelled]
         labels += unshown if labels and isinstance(labels[0], str) else numbers_if_all_are(unshown)
-        views[i] = view.then(lookup(labels, [hashes.get(_text(x), -1) for x in labels], -1))
+        known[number] = view, labels, [hashes.get(_text(x), -1) for x in labels]
+        views[i] = view.then(lookup(*known[number][1:], -1))
+    for table in tables:
+        view, labels, codes = known[table.feature]
+        values = [table.values.get(code, table.unseen) for code in codes]
+        views.append(view.then(lookup(labels, values, table.unseen)))
     return views

@@ -2,7 +2,8 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from math import nan
 from typing import Any
@@ -22,6 +23,7 @@ from treegen.importers.views import (
     feature_of_labels,
     is_gap,
     lookup,
+    spellings_of,
 )
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
@@ -50,28 +52,52 @@ class Columns:
         self.precisions: dict[int, np.dtype[Any]] = {}  # what each is rounded to before all else
         self.encoded: dict[int, list[Any]] = {}  # the values that an encoder knows
         self.spellings: list[float | None] = []  # of a missing value: NaN or None
+        self.intervals: dict[int, dict[str, Any]] = {}  # pd.cut's, by the text that names them
+        self.dropped: list[View] = []  # by a selector, after an encoder may have read them
         self._data, self._target, self._typed = data, target, typed
+        self._raw_matrix: Matrix | None = None
         self._prepared: Matrix | None = None
 
     def matrix(self, count: int, names: Iterable[str] | None = None) -> Matrix:
         """The input of a step or model that was fitted on `count` columns with these names."""
-        if self._prepared is None:
+        if self._raw_matrix is None:
             self.own_names = [] if names is None else list(names)
-            return self._raw(count, self.own_names)
-        if len(self._prepared.views) != count:
+            self._raw_matrix = self._raw(count, self.own_names)
+        matrix = self._prepared or self._raw_matrix
+        if len(matrix.views) != count:
             raise TreegenError(
-                f"the pipeline gives {len(self._prepared.views)} columns to a step "
+                f"the pipeline gives {len(matrix.views)} columns to a step "
                 f"that was fitted on {count}; fit the pipeline as a whole"
             )
-        return self._prepared
+        return matrix
 
-    def prepare(self, step: Callable[[Matrix], Matrix], count: int, names: Any) -> None:
-        """Put a pipeline step between the raw columns and whatever asks for them next."""
-        self._prepared = step(self.matrix(count, names))
+    @property
+    def is_sparse(self) -> bool:
+        return self._raw_matrix is not None and self._raw_matrix.container == "sparse"
+
+    def advance(self, output: Matrix) -> None:
+        """Whatever asks for columns next gets this output of a pipeline step."""
+        self._prepared = output
+
+    @contextmanager
+    def branch(self) -> Iterator[None]:
+        """Steps taken inside belong to one member of an ensemble, and are forgotten after it."""
+        before = self._prepared
+        try:
+            yield
+        finally:
+            self._prepared = before
 
     def sample(self, view: View) -> "pd.Series[Any] | None":
         """The sample's values, if the view is of a raw column as it is."""
         return None if view.stages else self.samples.get(view.column)
+
+    def shown_categories(self, view: View) -> list[Any]:
+        """For a booster that holds only codes: the categories that it would read from `data`."""
+        sample = self.sample(view)
+        if sample is None or sample.dtype != "category" or not self._typed:
+            return []
+        return list(sample.cat.categories)
 
     def named_codes(self, view: View, labels: Sequence[Any]) -> Stage:
         """Reads a view as a pandas category column with these categories."""
@@ -82,6 +108,11 @@ class Columns:
     def codes(self, view: View, known: set[int], rounding: Callable[[Values], Values]) -> Stage:
         """Reads a view as category codes: the known ones, and any others in the sample."""
         sample = self.sample(view)
+        if sample is not None and any(isinstance(x, str) for x in sample.dropna().unique()):
+            raise TreegenError(
+                f"the model holds only codes for {self.names[view.column]!r}, and `data=` has text "
+                "there; pass the codes, or a frame with the category dtype that gave them"
+            )
         if sample is not None and sample.dtype.kind in "iuf":
             known = known | {int(x) for x in sample.dropna().unique() if x >= 0 and x % 1 == 0}
         return as_codes(known, rounding)
@@ -92,7 +123,7 @@ class Columns:
             raise TreegenError(f"the model is not valid: {len(own)} names for {count} features")
         if self.names and len(self.names) != count:
             raise TreegenError(
-                f"--feature-names lists {len(self.names)} names; the model has {count} features"
+                f"`feature_names=` lists {len(self.names)} names; the model has {count} features"
             )
         found: list[str] = []
         if isinstance(self._data, pd.DataFrame):
@@ -106,7 +137,7 @@ class Columns:
 
     def _unnamed(self, array: Any, count: int, own: list[str]) -> Matrix:
         if getattr(array, "shape", ())[1:] != (count,) or not hasattr(array, "dtype"):
-            raise TreegenError(f"--data must be a pandas frame, or an array of {count} columns")
+            raise TreegenError(f"`data=` must be a frame, or an array of {count} columns")
         self.names = self.names or own or [f"x{i}" for i in range(count)]
         views = [View(i, array.dtype) for i in range(count)]
         if not isinstance(array, np.ndarray):
@@ -127,13 +158,13 @@ class Columns:
             keys = list(others)
         else:
             raise TreegenError(
-                f"--data has none of the model's columns, such as {wanted[0]!r}"
+                f"`data=` has none of the model's columns, such as {wanted[0]!r}"
                 if wanted
-                else f"the model has {count} unnamed features and --data has {len(others)} "
-                "columns; pass only those that it was fitted on, or --feature-names"
+                else f"the model has {count} unnamed features and `data=` has {len(others)} "
+                "columns; pass only those that it was fitted on, or `feature_names=`"
             )
         if not frame.columns.is_unique:
-            raise TreegenError("--data has two columns of the same name")
+            raise TreegenError("`data=` has two columns of the same name")
         self.samples = {i: frame[key] for i, key in enumerate(keys) if key is not None}
         fallback = wanted or [f"x{i}" for i in range(count)]
         return [key if isinstance(key, str) else fallback[i] for i, key in enumerate(keys)]
@@ -153,7 +184,7 @@ class Columns:
         labels: defaultdict[int, dict[Any, None]] = defaultdict(dict)
         labelled = set()
         # A one-hot encoder's many views share their first stages.
-        for view in {(view.column, view.reader): view for view in views}.values():
+        for view in {(view.column, view.reader): view for view in (*views, *self.dropped)}.values():
             labels[view.column] |= dict.fromkeys(nan if x != x else x for x in view.labels)
             if view.reader and view.reader.takes == "labels" and view.reader.labels:
                 labelled.add(view.column)
@@ -166,8 +197,12 @@ class Columns:
             self.precisions[view.column] = max(first, self.precisions.get(view.column, first))
         features = []
         for i, name in enumerate(self.names):
-            known = [label for label in labels[i] if not is_gap(label)]
-            had_missing = i in gaps or len(known) < len(labels[i])
+            own = [label for label in labels[i] if not is_gap(label)]
+            had_missing = i in gaps or len(own) < len(labels[i])
+            known = own
+            if any(isinstance(label, pd.Interval) for label in own):
+                self.intervals[i] = {text: x for x in own for text in spellings_of(x)}
+                known = list(self.intervals[i])
             is_category = i in labelled or any(isinstance(label, str) for label in known)
             features.append(self._feature(i, known if is_category else [], had_missing, rounded))
             self.spellings.append(_missing_spelling(name, labels[i]))

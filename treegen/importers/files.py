@@ -1,6 +1,7 @@
 """Recognises a model file by its content."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from treegen.importers.builder import build
 from treegen.importers.columns import Columns
 from treegen.ir import limits
 from treegen.ir.bulk import uncollected
@@ -18,6 +20,8 @@ from treegen.ir.trees import Ensemble
 from treegen.ir.validate import check_size
 
 _UBJSON_LENGTHS = b"iUIlL"  # what can follow "{" in UBJSON, and cannot in JSON
+_XGBOOST_DUMP = re.compile(rb'booster\[0\]:|0:(\[|leaf=)|\[\s*\{\s*"nodeid"')
+_XGBOOST_BINARY = re.compile(rb"\0{7}[\w:]+.\0{7}(gbtree|dart|gblinear)")
 
 
 def read_bytes(path: Path) -> bytes:
@@ -59,7 +63,8 @@ def read_model(content: bytes, columns: Columns) -> Ensemble | None:
         from treegen.importers import lightgbm
 
         with malformed("LightGBM model"):
-            return lightgbm.read_text(content.decode(), columns)
+            return build(lightgbm.read_text(content.decode(), columns), columns)
+    _refuse_xgboost_leftovers(content)
     if not content.startswith(b"{"):
         return None
     if content[1:2] and content[1] in _UBJSON_LENGTHS:
@@ -73,6 +78,20 @@ def read_model(content: bytes, columns: Columns) -> Ensemble | None:
     return _read_document(document, columns)
 
 
+def _refuse_xgboost_leftovers(content: bytes) -> None:
+    if _XGBOOST_DUMP.match(content):
+        raise TreegenError(
+            "this is a dump of XGBoost's trees, which lacks the objective and the base score; "
+            'save the model with save_model("model.json")'
+        )
+    # The old format starts with a block of 136 bytes, followed by the names of two parts.
+    if content.startswith(b"binf") or _XGBOOST_BINARY.search(content, 130, 220):
+        raise TreegenError(
+            "this is XGBoost's old binary format; open it with XGBoost 3.0 or earlier, "
+            'and save it with save_model("model.json")'
+        )
+
+
 def _read_document(document: dict[str, Any], columns: Columns) -> Ensemble:
     if document.get("format") == FORMAT:
         return from_document(document)
@@ -84,12 +103,12 @@ def _read_document(document: dict[str, Any], columns: Columns) -> Ensemble:
         from treegen.importers import xgboost
 
         with malformed("XGBoost model"):
-            return xgboost.read_file(document, columns)
+            return build(xgboost.read_file(document, columns), columns)
     if "features_info" in document:
         from treegen.importers import catboost
 
         with malformed("CatBoost model"):
-            return catboost.read_document(document, columns)
+            return build(catboost.read_document(document, columns), columns)
     if "tree_info" in document:
         raise TreegenError("LightGBM's dump_model() alters thresholds; use its save_model()")
     raise TreegenError("this JSON is no model of treegen, XGBoost or CatBoost, nor a nested dict")

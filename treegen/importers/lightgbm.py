@@ -3,18 +3,20 @@
 import json
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from treegen.importers.builder import Forest, build, set_bits
 from treegen.importers.columns import Columns
+from treegen.importers.source_model import Forest, SourceModel, plain_model, set_bits
 from treegen.importers.views import (
     FLOAT32,
     FLOAT64,
     TO_FLOAT32,
     Matrix,
     Stage,
+    Unsupported,
     Values,
     View,
     as_missing,
@@ -22,10 +24,11 @@ from treegen.importers.views import (
 )
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Ensemble
+from treegen.ir.output import Affine
 from treegen.ir.validate import check, check_size
 
 _VERSIONS = ("v2", "v3", "v4")
+_ROUNDING = 1e-14  # its exponential may differ from ours in the last bit
 _OBJECTIVES = {
     "identity": "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",
     "sigmoid": "binary multiclassova cross_entropy",
@@ -40,9 +43,9 @@ _TINY = float(np.float32(1e-35))
 _FLUSH_TO_ZERO = Stage(lambda x: np.where(np.abs(x) <= _TINY, 0.0, x))
 
 
-def read_wrapper(model: Any, columns: Columns) -> Ensemble:
+def read_wrapper(model: Any, columns: Columns) -> SourceModel:
     if str(model.get_params().get("pred_early_stop")).lower() in ("true", "+"):
-        raise TreegenError(
+        raise Unsupported(
             "LightGBM's pred_early_stop leaves out trees for some rows, which is not supported; "
             "turn it off with set_params(pred_early_stop=False)"
         )
@@ -50,21 +53,25 @@ def read_wrapper(model: Any, columns: Columns) -> Ensemble:
     return read_text(model.booster_.model_to_string(), columns, type(model).__name__, classes)
 
 
-def read_booster(booster: Any, columns: Columns) -> Ensemble:
+def read_booster(booster: Any, columns: Columns) -> SourceModel:
     return read_text(booster.model_to_string(), columns, "Booster")
 
 
 def read_text(
     text: str, columns: Columns, name: str = "model file", classes: tuple[Any, ...] | None = None
-) -> Ensemble:
+) -> SourceModel:
     """`classes` are a wrapper's, empty for a regressor. Without them the objective decides."""
-    body, end, tail = text.replace("\r\n", "\n").partition("\nend of trees")
+    text = text.replace("\r\n", "\n")
+    body, end, tail = text.partition("\nend of trees")
+    if not end and "\nversion=v3" not in text and "\nversion=v4" not in text:
+        # Before 2.1.2 the next section is the only sign that no tree is lost.
+        body, end, tail = text.partition("\nfeature importances:")
     check(end, "it is cut short before 'end of trees'")
     header, *trees = map(_fields, body.split("\nTree="))
     if header["version"] not in _VERSIONS:
         raise TreegenError(f"LightGBM's model format {header['version']!r:.40} is not supported")
     if any(tree.get("is_linear", "0") != "0" for tree in trees):
-        raise TreegenError("LightGBM's linear leaves (linear_tree=True) are not supported")
+        raise Unsupported("LightGBM's linear leaves are not supported; fit with linear_tree=False")
     how, factor = _combination(header, len(trees), classes)
     names = header["feature_names"].split(" ")
     unnamed = all(own == f"Column_{i}" for i, own in enumerate(names))
@@ -78,7 +85,11 @@ def read_text(
         *(view.then(*flush) for view in views),
         *(view.then(_FLUSH_TO_ZERO, zero_is_missing) for view in views),
     ]
-    return build(forest, views, columns, source=f"LightGBM {name}", **how)
+    read = plain_model(forest, views, rounding=_ROUNDING, source=f"LightGBM {name}", **how)
+    # The raw score has neither the sigmoid's slope nor a forest's division.
+    scores = len(how["base"])
+    margin = () if factor == 1 else (Affine((1 / factor,) * scores, (0.0,) * scores),)
+    return replace(read, margin=margin)
 
 
 def _fields(block: str) -> dict[str, str]:
@@ -91,12 +102,15 @@ def _combination(
     """The fields of Ensemble, and the factor to fold into the leaves."""
     objective, *flags = header.get("objective", "custom").split()
     if objective not in _LINKS:
-        raise TreegenError(f"LightGBM's objective {objective!r:.60} is not supported")
+        raise Unsupported(f"LightGBM's objective {objective!r:.60} is not supported; use another")
     link, scores = _LINKS[objective], int(header["num_tree_per_iteration"])
     check_size(scores, limits.MAX_CLASSES, "classes")
     check(trees and scores > 0 and trees % scores == 0, "its trees do not make whole rounds")
     if objective == "custom" and (classes or scores > 1):
-        raise TreegenError("a LightGBM classifier with a custom objective predicts no labels")
+        raise Unsupported(
+            "a LightGBM classifier with a custom objective predicts no labels; "
+            "for two classes, convert its booster_ to get the raw score"
+        )
     if classes is None:
         classes = tuple(range(max(scores, 2))) if objective == "binary" or scores > 1 else ()
     if "sqrt" in flags and link == "identity":
@@ -202,7 +216,8 @@ def _category_names(
     _, found, line = tail.rpartition("\npandas_categorical:")
     lists = (json.loads(line) if found else None) or []
     if not lists:
-        return {}
+        shown_lists = dict(enumerate(map(columns.shown_categories, matrix.views)))
+        return {i: labels for i, labels in shown_lists.items() if labels}
     samples = dict(enumerate(map(columns.sample, matrix.views)))
     shown = [i for i, sample in samples.items() if sample is not None and sample.dtype.kind == "O"]
     listed = re.search(r"^\[categorical_feature: ([\d,]+)\]", tail, re.MULTILINE)
@@ -225,5 +240,5 @@ def _category_names(
             return dict(zip(earliest, lists, strict=True))
     raise TreegenError(
         "LightGBM does not record which of this model's columns were pandas categories; "
-        "pass --data, a frame with the dtypes that it was fitted on"
+        "pass `data=`, a frame with the dtypes that it was fitted on"
     )

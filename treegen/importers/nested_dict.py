@@ -12,7 +12,7 @@ from treegen.importers.views import feature_of_labels, is_gap, numbers_if_all_ar
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature
-from treegen.ir.scores import prediction, scores_of
+from treegen.ir.rules import answers_of
 from treegen.ir.trees import CategorySplit, Ensemble, Leaf, Node, NumberSplit, Split, Tree
 from treegen.ir.validate import check, check_size, validate
 
@@ -108,7 +108,7 @@ def _features(
     keys: dict[str, dict[Any, None]] = {name: {} for name in names}
     for question in questions:
         if names and question.feature not in keys:
-            raise TreegenError(f"--feature-names lacks {question.feature!r}, which the tree tests")
+            raise TreegenError(f"`feature_names=` lacks {question.feature!r}, which the tree tests")
         known = (key for answer in question.answers for key in answer if not is_gap(key))
         keys.setdefault(question.feature, {}).update(dict.fromkeys(known))
     features, codes = [], {}
@@ -159,12 +159,15 @@ def to_nested_dict(model: Ensemble) -> Any:
     """Categories that take the same branch share one subtree. A lone leaf is just its label."""
     if len(model.trees) > 1:
         raise TreegenError(f"a nested dict holds one tree, and this model has {len(model.trees)}")
-    nodes = model.trees[0].nodes
+    if model.is_list:
+        raise TreegenError("a nested dict holds a tree, and this model is a list; use to_json")
+    nodes, answers = model.trees[0].nodes, answers_of(model)
     made: dict[int, Any] = {}
     for position, node in reversed(list(enumerate(nodes))):
         if isinstance(node, Leaf):
-            made[position] = prediction(model, scores_of(model, [node]))
+            made[position] = answers[position].prediction
             continue
+        assert isinstance(node, Split)
         feature, branches = model.features[node.feature], [made.pop(c) for c in node.children]
         options: dict[Any, Any]
         if isinstance(node, CategorySplit):

@@ -1,21 +1,28 @@
 """treegen's own estimators at the end of a pipeline, whose steps fold in as for any other model."""
 
+from dataclasses import replace
 from math import inf
 from typing import Any
 
 import numpy as np
 
-from treegen.importers.builder import Forest, build
 from treegen.importers.columns import Columns
-from treegen.ir.errors import TreegenError
+from treegen.importers.fitted import input_names
+from treegen.importers.source_model import Forest, SourceModel
+from treegen.importers.views import Unsupported
 from treegen.ir.trees import Ensemble, Leaf
 
 
-def read_estimator(estimator: Any, columns: Columns) -> Ensemble:
+def read_estimator(estimator: Any, columns: Columns) -> SourceModel:
     model: Ensemble = estimator.model_.ensemble
+    if model.is_list:
+        raise Unsupported(
+            f"cannot fold a pipeline into a {type(estimator).__name__} that holds an ordered list; "
+            "fit it on the raw columns"
+        )
     for feature in (model.features[position] for position in model.used_features):
         if feature.kind != "number":
-            raise TreegenError(
+            raise Unsupported(
                 f"cannot fold a pipeline into a {type(estimator).__name__} that reads "
                 f"{feature.name!r} as a {feature.kind}; fit it on the raw columns, "
                 "since it takes categories, dates and missing values as they are"
@@ -41,9 +48,8 @@ def read_estimator(estimator: Any, columns: Columns) -> Ensemble:
         value=np.array([leaf.value for leaf in leaves]),
         support=np.array([leaf.support for leaf in leaves]),
         counts=np.array([leaf.counts for leaf in leaves]) if model.classes else None,
+        labels=np.array([leaf.label for leaf in leaves], object),
         saw_missing=[i for i, feature in enumerate(model.features) if feature.had_missing],
     )
-    names = getattr(estimator, "feature_names_in_", None)
-    views = columns.matrix(len(model.features), names).views
-    about = {name: getattr(model, name) for name in ("target", "classes", "base", "source")}
-    return build(forest, views, columns, **about)
+    views = columns.matrix(len(model.features), input_names(estimator)).views
+    return SourceModel(replace(model, features=(), trees=()), [forest], views)

@@ -43,7 +43,7 @@ def restore(path: Path, start: bytes, allow_pickle: bool) -> Any:
         if start.startswith(b"PK"):
             return _from_skops(path, allow_pickle)
         if start.startswith(b"CBM1"):
-            return require("catboost", "catboost").CatBoost().load_model(str(path))
+            return _from_catboost(path)
         if allow_pickle:
             return require("joblib", "sklearn").load(path)
     except TreegenError:
@@ -53,12 +53,21 @@ def restore(path: Path, start: bytes, allow_pickle: bool) -> Any:
     if start.startswith(b"\x80") or path.suffix.lower() in _PICKLE_SUFFIXES:
         raise TreegenError(
             "loading a pickle or joblib file runs any code in it; "
-            "if you trust this one, pass --allow-pickle"
+            "if you trust this one, pass `allow_pickle=True`"
         )
     raise TreegenError(
         "not a model file; treegen reads its own JSON, XGBoost's JSON and UBJSON, LightGBM's "
-        "text, CatBoost's JSON and .cbm, skops files and, with --allow-pickle, pickles"
+        "text, CatBoost's JSON and .cbm, skops files and, with `allow_pickle=True`, pickles"
     )
+
+
+def _from_catboost(path: Path) -> Any:
+    catboost = require("catboost", "catboost")
+    model = catboost.CatBoost().load_model(str(path))
+    # A file predicts as a regressor does, which for these losses is not the raw score.
+    if str(model.get_params().get("loss_function")).startswith(("Poisson", "Tweedie")):
+        return catboost.CatBoostRegressor().load_model(str(path))
+    return model
 
 
 def _from_skops(path: Path, trust_all: bool) -> Any:
@@ -67,6 +76,6 @@ def _from_skops(path: Path, trust_all: bool) -> Any:
     if not trust_all and (unknown := sorted(set(types) - _TRUSTED)):
         raise TreegenError(
             f"this skops file holds {', '.join(unknown)}, and loading that could run code; "
-            "if you trust the file, pass --allow-pickle"
+            "if you trust the file, pass `allow_pickle=True`"
         )
     return skops.load(path, trusted=types)

@@ -1,4 +1,4 @@
-"""scikit-learn's preprocessing steps, as changes to the views of the raw columns."""
+"""scikit-learn's scalers, imputer and encoders, as changes to the views of the raw columns."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -22,83 +22,8 @@ from treegen.importers.views import (
     plain,
     rounding_to,
 )
-from treegen.ir.errors import TreegenError
 
 _Operation = tuple[np.ufunc, Any]  # and its constant for each column
-
-
-def is_skipped(step: Any) -> bool:
-    return step is None or (isinstance(step, str) and step == "passthrough")
-
-
-def transform(step: Any, matrix: Matrix) -> Matrix:
-    """What the fitted step makes of its input."""
-    if is_skipped(step):
-        return matrix
-    check_supported(step)
-    if matrix.dtypes_are_guessed and (narrow := _narrow_training_dtype(step)) is not None:
-        matrix = matrix.of(view.then(dtype=narrow) for view in matrix.views)
-    output = _STEPS[type(step).__name__](step, matrix)
-    if output.container == "sparse" or type(step).__name__ in ("Pipeline", "FunctionTransformer"):
-        return output
-    if _gives_frames(step):
-        return replace(output, container="frame")
-    dtype = output.dtype if output.views else FLOAT64
-    return Matrix([view.then(dtype=dtype) for view in output.views], "array")
-
-
-def check_supported(step: Any) -> None:
-    kind = type(step)
-    if not kind.__module__.startswith("sklearn.") or kind.__name__ not in _STEPS:
-        raise TreegenError(
-            f"the pipeline step {kind.__name__} is not supported; these are: {', '.join(_STEPS)}"
-        )
-
-
-def _gives_frames(step: Any) -> bool:
-    from sklearn import get_config
-
-    own = getattr(step, "_sklearn_output_config", {})
-    return bool(own.get("transform", get_config()["transform_output"]) != "default")
-
-
-def _narrow_training_dtype(step: Any) -> np.dtype[Any] | None:
-    """The imputer and two of the scalers show it. StandardScaler keeps no trace."""
-    traces = (getattr(step, name, None) for name in ("_fit_dtype", "data_min_", "center_"))
-    dtypes = (getattr(trace, "dtype", trace) for trace in traces)
-    return next((dtype for dtype in dtypes if dtype in (FLOAT16, FLOAT32)), None)
-
-
-def _pipeline(step: Any, matrix: Matrix) -> Matrix:
-    for _, part in step.steps:
-        matrix = transform(part, matrix)
-    return matrix
-
-
-def _function(step: Any, matrix: Matrix) -> Matrix:
-    """A fitted ColumnTransformer holds "passthrough" as a FunctionTransformer of no function."""
-    if step.func is not None:
-        name = getattr(step.func, "__name__", step.func)
-        raise TreegenError(f"the pipeline step FunctionTransformer({name}) is not supported")
-    return matrix
-
-
-def _column_transformer(step: Any, matrix: Matrix) -> Matrix:
-    if step.transformer_weights:
-        raise TreegenError("a ColumnTransformer with transformer_weights is not supported")
-    parts = [
-        transform(part, matrix.of(matrix.views[i] for i in positions))
-        for name, part, _ in step.transformers_
-        if part != "drop" and (positions := step._transformer_to_input_indices[name])
-    ]
-    views = [view for part in parts for view in part.views]
-    if step.sparse_output_:
-        return Matrix(views, "sparse", any(part.stores_zeros for part in parts))
-    kinds = [{view.dtype.kind for view in p.views} for p in parts if p.container == "frame"]
-    if not _gives_frames(step) and any("b" in mix and len(mix) > 1 for mix in kinds):
-        # A frame of booleans and numbers becomes objects, which the next step reads as float64.
-        views = [view.then(dtype=FLOAT64) for view in views]
-    return Matrix(views, "array")
 
 
 def _scaled(matrix: Matrix, operations: list[_Operation]) -> Matrix:
@@ -135,7 +60,7 @@ def _rounds_its_constants() -> bool:
     return bool(np.asarray(scaler.transform(np.ones((1, 1), FLOAT32)))[0, 0] == 0)
 
 
-def _standard_scaler(step: Any, matrix: Matrix) -> Matrix:
+def standard_scaler(step: Any, matrix: Matrix) -> Matrix:
     dtype = matrix.float_dtype
     if dtype == FLOAT64 or matrix.container == "sparse" or not _rounds_its_constants():
         dtype = FLOAT64
@@ -150,9 +75,18 @@ def _robust_scaler(step: Any, matrix: Matrix) -> Matrix:
 def _min_max_scaler(step: Any, matrix: Matrix) -> Matrix:
     operations: list[_Operation] = [(np.multiply, step.scale_), (np.add, step.min_)]
     if step.clip:
-        low, high = (np.full(len(matrix.views), limit) for limit in step.feature_range)
-        operations += (np.maximum, low), (np.minimum, high)
+        operations += _clipping(matrix, *step.feature_range)
     return _scaled(matrix, operations)
+
+
+def _max_abs_scaler(step: Any, matrix: Matrix) -> Matrix:
+    output = _centred(matrix, None, step.scale_)
+    return _scaled(output, _clipping(matrix, -1, 1)) if getattr(step, "clip", False) else output
+
+
+def _clipping(matrix: Matrix, low: float, high: float) -> list[_Operation]:
+    count = len(matrix.views)
+    return [(np.maximum, np.full(count, low)), (np.minimum, np.full(count, high))]
 
 
 def _imputer(step: Any, matrix: Matrix) -> Matrix:
@@ -196,7 +130,8 @@ def _flag(marker: Any) -> Stage:
     return Stage(lambda x: _matches(x, marker) * 1.0, "labels", breaks_around([marker]), gaps)
 
 
-def _equals(code: int) -> Stage:
+def indicator(code: int) -> Stage:
+    """One column of a one-hot encoding."""
     return Stage(lambda x: (x == code).astype(FLOAT64), breaks=breaks_around([code]))
 
 
@@ -220,7 +155,7 @@ def _one_hot_encoder(step: Any, matrix: Matrix) -> Matrix:
         dropped = None if step.drop_idx_ is None else step.drop_idx_[i]
         for code in range(max(codes) + 1):
             if dropped is None or code != codes[dropped]:
-                yield view.then(_equals(code))
+                yield view.then(indicator(code))
 
     views = [column for i, view in enumerate(matrix.views) for column in columns(i, view)]
     return Matrix(views, "sparse" if step.sparse_output else "array")
@@ -247,15 +182,13 @@ def _target_encoder(step: Any, matrix: Matrix) -> Matrix:
     return Matrix(views, "array")
 
 
-_STEPS: dict[str, Callable[[Any, Matrix], Matrix]] = {
-    "ColumnTransformer": _column_transformer,
-    "FunctionTransformer": _function,
+STEPS: dict[str, Callable[[Any, Matrix], Matrix]] = {
+    "MaxAbsScaler": _max_abs_scaler,
     "MinMaxScaler": _min_max_scaler,
     "OneHotEncoder": _one_hot_encoder,
     "OrdinalEncoder": _ordinal_encoder,
-    "Pipeline": _pipeline,
     "RobustScaler": _robust_scaler,
     "SimpleImputer": _imputer,
-    "StandardScaler": _standard_scaler,
+    "StandardScaler": standard_scaler,
     "TargetEncoder": _target_encoder,
 }

@@ -6,11 +6,20 @@ from typing import Any
 
 import numpy as np
 
-from treegen.importers.builder import Forest, build, set_bits
 from treegen.importers.columns import Columns
-from treegen.importers.views import TO_FLOAT32, Stage, Values, View, is_gap, lookup, plain
-from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Ensemble
+from treegen.importers.fitted import input_names, title
+from treegen.importers.source_model import Forest, SourceModel, plain_model, set_bits
+from treegen.importers.views import (
+    TO_FLOAT32,
+    Stage,
+    Unsupported,
+    Values,
+    View,
+    is_gap,
+    lookup,
+    plain,
+)
+from treegen.ir.output import Affine
 from treegen.ir.validate import check
 
 _BITSET, _HASH = 1, 2  # kinds of categorical split; -1 is a leaf and 0 a threshold
@@ -29,10 +38,10 @@ _LINKS = {
 }
 
 
-def read_forest(model: Any, columns: Columns) -> Ensemble:
+def read_forest(model: Any, columns: Columns) -> SourceModel:
     """A forest, or a single tree."""
     if model.n_outputs_ != 1:
-        raise TreegenError(f"this {type(model).__name__} has several outputs; fit one per target")
+        raise Unsupported(f"this {title(model)} has several outputs; fit one per target")
     members = getattr(model, "estimators_", [model])
     views, sizes = _views(model, columns, getattr(model, "_categorical_encoder", None))
     forest, weights = _forest(members, [0] * len(members), sizes)
@@ -42,33 +51,36 @@ def read_forest(model: Any, columns: Columns) -> Ensemble:
             forest = replace(forest, counts=counts.round())
     views = [view.then(TO_FLOAT32) for view in views]
     base = (0.0,) * forest.value.shape[1]
-    return build(forest, views, columns, base=base, divisor=len(members), **_about(model))
+    return plain_model(forest, views, base=base, divisor=len(members), **_about(model))
 
 
-def read_boosting(model: Any, columns: Columns) -> Ensemble:
+def read_boosting(model: Any, columns: Columns) -> SourceModel:
     start = model.init_
     if start != "zero" and (
         type(start).__name__ not in ("DummyClassifier", "DummyRegressor")
         or start.strategy in ("stratified", "uniform")
     ):
-        raise TreegenError(f"init={start!r} is not supported: its start score is not a constant")
+        raise Unsupported(
+            f"{title(model)} is not supported with init={start!r}, whose start score is not a "
+            "constant; fit it with the default init"
+        )
     views, _ = _views(model, columns, None)
     rounds, outputs = model.estimators_.shape
     forest, _ = _forest(model.estimators_.ravel(), list(range(outputs)) * rounds, {})
     link, factor = _link(model)
     base = model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0]
-    return build(
+    read = plain_model(
         replace(forest, value=forest.value * model.learning_rate * factor),
         [view.then(TO_FLOAT32) for view in views],
-        columns,
         base=tuple((base * factor).tolist()),
         link=link,
         tie="second",
         **_about(model),
     )
+    return _with_margin(read, factor)
 
 
-def read_histogram_boosting(model: Any, columns: Columns) -> Ensemble:
+def read_histogram_boosting(model: Any, columns: Columns) -> SourceModel:
     steps = model._preprocessor
     encoder = None if steps is None else steps.named_transformers_["encoder"]
     views, sizes = _views(model, columns, encoder)
@@ -95,24 +107,30 @@ def read_histogram_boosting(model: Any, columns: Columns) -> Ensemble:
         support=nodes["count"],
     )
     base = tuple((model._baseline_prediction.ravel() * factor).tolist())
-    return build(_with_gaps(forest), views, columns, base=base, link=link, **_about(model))
+    read = plain_model(_with_gaps(forest), views, base=base, link=link, **_about(model))
+    return _with_margin(read, factor)
+
+
+def _with_margin(model: SourceModel, factor: float) -> SourceModel:
+    """The leaves were multiplied by `factor`, which `decision_function` is not."""
+    return replace(model, margin=() if factor == 1 else (Affine((1 / factor,), (0.0,)),))
 
 
 def _about(model: Any) -> dict[str, Any]:
     classes = tuple(map(plain, getattr(model, "classes_", ())))
-    return {"classes": classes, "source": f"scikit-learn {type(model).__name__}"}
+    return {"classes": classes, "source": title(model)}
 
 
 def _link(model: Any) -> tuple[str, float]:
     name = type(model._loss.link).__name__
     if name not in _LINKS:
-        raise TreegenError(f"the loss {model.loss!r}, with its {name}, is not supported")
+        raise Unsupported(f"{title(model)}'s {name} is not supported; use a built-in loss")
     return _LINKS[name], 2.0 if name == "HalfLogitLink" else 1.0
 
 
 def _views(model: Any, columns: Columns, encoder: Any) -> tuple[list[View], dict[int, int]]:
     """The model's inputs, and the number of categories in those that it encodes itself."""
-    names = getattr(model, "feature_names_in_", None)
+    names = input_names(model)
     views, sizes = list(columns.matrix(model.n_features_in_, names).views), {}
     if encoder is not None:
         positions = np.flatnonzero(model.is_categorical_).tolist()
@@ -129,7 +147,7 @@ def _encoding(labels: Values) -> Stage:
 
 def _joined(records: Sequence[Values]) -> Values:
     if novel := set(records[0].dtype.names or ()) - set(_NODE_FIELDS.split()):
-        raise TreegenError(
+        raise Unsupported(
             f"this scikit-learn's nodes have a field that treegen does not know: {min(novel)}"
         )
     # np.concatenate would compare the fields of every pair of record arrays, which is slow.
@@ -181,7 +199,7 @@ def _with_gaps(forest: Forest, accepts_gaps: bool = True) -> Forest:
 def _left_codes(node: Any, categories: dict[int, int]) -> frozenset[int]:
     kind, words = node["split_kind"], node["left_cat_bitset"]
     if kind not in (_BITSET, _HASH) or node["feature"] not in categories:
-        raise TreegenError(f"scikit-learn's split kind {kind} is not supported")
+        raise Unsupported(f"scikit-learn's split kind {kind} is not supported")
     if kind == _BITSET:
         return set_bits(words)
     # The random splitter stores a seed, and sends left the codes whose lowbias32 hash is odd.

@@ -7,6 +7,7 @@ from math import inf, nan, nextafter
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from treegen.ir.errors import TreegenError
@@ -14,16 +15,21 @@ from treegen.ir.features import Feature
 
 # float64, or objects while a category column still holds its labels.
 Values: TypeAlias = NDArray[Any]
+Flags: TypeAlias = NDArray[np.bool_]
 
 FLOAT16, FLOAT32, FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
 NEVER_SEEN = object()  # stands for every label that no step knows
+
+
+class Unsupported(TreegenError):
+    """A part of a model that cannot be imported, whatever else the user passes."""
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
     """One step's work on one column, in the library's own arithmetic.
 
-    On numbers it never falls, except across a break: `x <= b` and `x > b` may be unrelated.
+    On numbers it is monotonic between breaks: at a break, `x <= b` and `x > b` may be unrelated.
     """
 
     apply: Callable[[Values], Values]
@@ -31,6 +37,7 @@ class Stage:
     breaks: tuple[float, ...] = ()
     labels: tuple[Any, ...] = ()  # those that it tells apart; None or NaN if training had gaps
     rounds_to: np.dtype[Any] = FLOAT64  # if rounding is all that it does
+    error: float = 0.0  # results that differ by less than this fraction may be out of order
 
 
 class View(NamedTuple):
@@ -73,12 +80,17 @@ class Matrix:
         """The type that scikit-learn computes in."""
         return self.dtype if self.dtype.kind == "f" else FLOAT64
 
+    def as_array(self) -> "Matrix":
+        """The same columns in one array, and so of one type."""
+        dtype = self.dtype if self.views else FLOAT64
+        return Matrix([view.then(dtype=dtype) for view in self.views], "array")
+
     def without_unstored_zeros(self) -> list[View]:
         """The views for a model that takes what a sparse matrix does not store as missing."""
         if self.container != "sparse":
             return list(self.views)
         if self.stores_zeros:
-            raise TreegenError(
+            raise Unsupported(
                 "a SimpleImputer writes zeros into a sparse matrix whose other zeros the model "
                 "reads as missing; impute before the step that makes it sparse"
             )
@@ -109,6 +121,19 @@ def plain(label: Any) -> Any:
     return label.item() if isinstance(label, np.number | np.bool_ | np.str_) else label
 
 
+def spellings_of(label: Any) -> list[Any]:
+    """The categories that stand for a label. An interval from `pd.cut` becomes its text.
+
+    pandas writes (0, 10] as (0.0, 10.0] when the column has missing values, so both are listed.
+    """
+    if not isinstance(label, pd.Interval):
+        return [label]
+    ends = (label.left, label.right)
+    if not all(isinstance(plain(end), int | float) and end % 1 == 0 for end in ends):
+        return [str(label)]
+    return [str(pd.Interval(*map(kind, ends), closed=label.closed)) for kind in (int, float)]
+
+
 def numbers_if_all_are(texts: Sequence[str]) -> Sequence[str | int]:
     """Undo a file format's habit of writing whole-number labels as text."""
     try:
@@ -129,8 +154,8 @@ def feature_of_labels(name: str, labels: Sequence[Any]) -> Feature:
     if odd := [label for label in labels if not isinstance(label, int | float)]:
         raise TreegenError(
             f"column {name!r} has the category {odd[0]!r:.60}; "
-            "its categories must be all text, all numbers or all booleans, so make dates and "
-            "pd.cut intervals text and fit again"
+            "its categories must be all text, all numbers or all booleans, so make dates "
+            "text and fit again"
         )
     numbers = (int(x) if x % 1 == 0 and abs(x) <= 2**53 else x for x in labels)
     return Feature(name, "category", tuple(numbers))
@@ -153,16 +178,26 @@ TO_FLOAT32 = rounding_to(FLOAT32)
 
 
 def lookup(
-    labels: Iterable[Any], outputs: Iterable[float] | None = None, other: float = nan
+    labels: Iterable[Any],
+    outputs: Iterable[Any] | None = None,
+    other: Any = nan,
+    missing: Any = None,
 ) -> Stage:
-    """Each label gives its output, by default its position. Any other value gives `other`."""
+    """Each label gives its output, by default its position. Any other value gives `other`.
+
+    So does NaN, unless it is among the labels or `missing` is given.
+    """
     known = tuple(map(plain, labels))
-    # All NaNs must be one object, which a dict then finds by identity.
-    keys = [nan if x != x else x for x in known]
-    table = dict(zip(keys, range(len(keys)) if outputs is None else outputs, strict=True))
+    table: dict[Any, Any] = {} if missing is None else {nan: missing}
+    for label, output in zip(known, range(len(known)) if outputs is None else outputs, strict=True):
+        # All NaNs must be one object, which a dict then finds by identity.
+        table[nan if label != label else label] = output
+        if isinstance(label, pd.Interval):
+            table |= dict.fromkeys(spellings_of(label), output)
+    dtype = object if str in map(type, (other, *table.values())) else FLOAT64
 
     def apply(values: Values) -> Values:
-        return np.array([table.get(nan if x != x else x, other) for x in values.tolist()], FLOAT64)
+        return np.array([table.get(nan if x != x else x, other) for x in values.tolist()], dtype)
 
     return Stage(apply, "labels", breaks_around(known), known)
 

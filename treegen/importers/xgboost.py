@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from treegen.importers.builder import Forest, build
 from treegen.importers.columns import Columns
+from treegen.importers.source_model import Forest, SourceModel, plain_model
 from treegen.importers.views import (
     FLOAT32,
     FLOAT64,
     TO_FLOAT32,
+    Unsupported,
     Values,
     View,
     as_missing,
@@ -23,10 +24,10 @@ from treegen.importers.views import (
 )
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Ensemble
 from treegen.ir.validate import check, check_size
 
 _VERSIONS = range(1, 4)
+_ROUNDING = 1e-6  # it adds in float32
 _OBJECTIVES = {
     "identity": "reg:squarederror reg:linear reg:squaredlogerror reg:pseudohubererror "
     "reg:absoluteerror reg:quantileerror reg:expectileerror binary:logitraw "
@@ -40,18 +41,18 @@ _LINKS = {name: link for link, names in _OBJECTIVES.items() for name in names.sp
 _RECORDED_DTYPES = {"int": np.dtype(int), "i": np.dtype(bool)}
 
 
-def read_wrapper(model: Any, columns: Columns) -> Ensemble:
+def read_wrapper(model: Any, columns: Columns) -> SourceModel:
     name = type(model).__name__
     missing = model.missing if columns.missing is None else columns.missing
     task = "classifier" if name.endswith("Classifier") else "regressor"
     return _read(_document(model.get_booster()), columns, name, task, missing)
 
 
-def read_booster(booster: Any, columns: Columns) -> Ensemble:
+def read_booster(booster: Any, columns: Columns) -> SourceModel:
     return _read(_document(booster), columns, "Booster", None, columns.missing)
 
 
-def read_file(document: dict[str, Any], columns: Columns) -> Ensemble:
+def read_file(document: dict[str, Any], columns: Columns) -> SourceModel:
     """A file predicts as the object that saved it did."""
     wrapper = document["learner"].get("attributes", {}).get("scikit_learn")
     task = json.loads(wrapper).get("_estimator_type") if wrapper else None
@@ -64,7 +65,7 @@ def _document(booster: Any) -> Any:
 
 def _read(
     document: dict[str, Any], columns: Columns, name: str, task: str | None, missing: float | None
-) -> Ensemble:
+) -> SourceModel:
     """`task` is the kind of scikit-learn wrapper, or None for a plain booster."""
     version = tuple(map(int, document["version"]))
     if version[0] not in _VERSIONS:
@@ -72,7 +73,7 @@ def _read(
     learner = document["learner"]
     booster = learner["gradient_booster"]
     if booster["name"] not in ("gbtree", "dart"):
-        raise TreegenError(f"XGBoost's {booster['name']} booster is not supported: it has no trees")
+        raise Unsupported(f"XGBoost's {booster['name']} booster has no trees; use booster='gbtree'")
     model = booster.get("gbtree", booster)["model"]
     how = _combination(learner, task)
     count = _trees_in_use(learner, model, task)
@@ -80,15 +81,15 @@ def _read(
     counts_rows = learner["objective"]["name"] == "reg:squarederror"
     forest = _forest(model["trees"][:count], model["tree_info"][:count], weights, counts_rows)
     views = _views(learner, model, forest, columns, missing, version)
-    return build(forest, views, columns, source=f"XGBoost {name}", **how)
+    return plain_model(forest, views, rounding=_ROUNDING, source=f"XGBoost {name}", **how)
 
 
 def _combination(learner: dict[str, Any], task: str | None) -> dict[str, Any]:
     objective, settings = learner["objective"]["name"], learner["learner_model_param"]
     if objective not in _LINKS:
-        raise TreegenError(f"XGBoost's objective {objective!r} is not supported")
+        raise Unsupported(f"XGBoost's objective {objective!r} is not supported; fit with another")
     if int(settings.get("num_target", 1)) > 1:
-        raise TreegenError("this XGBoost model has several targets; fit one model per target")
+        raise Unsupported("this XGBoost model has several targets; fit one model per target")
     link, scores = _LINKS[objective], max(int(settings["num_class"]), 1)
     check_size(scores, limits.MAX_CLASSES, "classes")
     base = _float32([[float(x) for x in settings["base_score"].strip("[]").split(",")]])
@@ -100,8 +101,13 @@ def _combination(learner: dict[str, Any], task: str | None) -> dict[str, Any]:
     if task == "classifier" and link in ("identity", "exp"):
         # The wrapper takes whatever the objective gives for a probability.
         if link == "exp" or scores > 1:
-            raise TreegenError(f"an XGBClassifier with the objective {objective} is not supported")
+            raise Unsupported(f"XGBoost's {objective} gives no probabilities; use XGBRegressor")
         return how | {"classes": (0, 1), "cutoff": 0.5}
+    if task == "regressor" and objective == "multi:softprob":
+        raise Unsupported(
+            "an XGBRegressor with multi:softprob predicts several numbers for each row; "
+            "use XGBClassifier, or convert its get_booster()"
+        )
     binary = task is None and objective in ("binary:logistic", "binary:hinge")
     if task == "classifier" or binary or link == "softmax":
         return how | {"classes": tuple(range(max(scores, 2)))}
@@ -223,12 +229,15 @@ def _views(
             labels = _category_names(recorded[i] if len(recorded) else None, version)
             if labels is None:
                 labels = _names_from_sample(columns, view) if names and not view.reader else []
+            labels = labels or columns.shown_categories(view)
             known = codes.get(i, set()) | markers
             view = view.then(
                 columns.named_codes(view, labels)
                 if labels
                 else columns.codes(view, known, np.floor)
             )
+        elif labels := columns.shown_categories(view):
+            view = view.then(columns.named_codes(view, labels))
         elif kind in _RECORDED_DTYPES and not view.stages:
             columns.hints[view.column] = _RECORDED_DTYPES[kind]
         views.append(view.then(*stages))
@@ -252,7 +261,7 @@ def _names_from_sample(columns: Columns, view: View) -> list[Any]:
     if sample is None or not (sample.dtype == "category" or sample.dtype.kind in "iuf"):
         raise TreegenError(
             f"this XGBoost did not record the categories of {columns.names[view.column]!r} "
-            "(3.1 does if they are ASCII, and 3.4 always); pass --data, a frame with the "
+            "(3.1 does if they are ASCII, and 3.4 always); pass `data=`, a frame with the "
             "category dtypes that it was fitted on"
         )
     return list(sample.cat.categories) if sample.dtype == "category" else []
