@@ -25,8 +25,8 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Inputs = ()) -> None:
             taken[_identity(path)] = f"it is also the output {path}"
 
 
-def write_files(texts: Mapping[Path, str | Iterable[str]]) -> None:
-    """Write each text, whole or in pieces, as UTF-8.
+def write_files(texts: Mapping[Path, str | Iterable[str] | Iterable[bytes]]) -> None:
+    """Write each text, whole or in pieces, as UTF-8. Pieces of bytes are written as they are.
 
     No file is replaced until all are written. A symbolic link is followed, and a file that
     exists keeps its mode.
@@ -38,11 +38,12 @@ def write_files(texts: Mapping[Path, str | Iterable[str]]) -> None:
             with _writing(path):
                 if not _is_stream(path):
                     drafts[path] = _real(path).with_name(f".treegen-{os.urandom(8).hex()}.tmp")
-                place, mode = (drafts[path], "x") if path in drafts else (path, "a")
-                with open(place, mode, encoding="utf-8", newline="") as file:
+                place, mode = (drafts[path], "xb") if path in drafts else (path, "ab")
+                with open(place, mode) as file:
                     if path in drafts and path.exists():
                         copymode(path, place)  # first, so that private text is never exposed
-                    file.writelines([text] if isinstance(text, str) else text)
+                    for piece in [text] if isinstance(text, str) else text:
+                        file.write(piece.encode() if isinstance(piece, str) else piece)
         for path, draft in drafts.items():
             with _writing(path):
                 draft.replace(_real(path))

@@ -8,7 +8,7 @@ import pytest
 from tests.conftest import need_module
 from tests.tables.test_reading import EXPECTED, FORMS, plain
 from treegen import TreegenError
-from treegen.ir.features import Feature
+from treegen.ir.features import Feature, Spelling
 from treegen.tables import delimited
 from treegen.tables.reading import read_chunks, read_rows
 
@@ -34,7 +34,23 @@ def saved(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_forms_read_as_the_clean_table(saved, form):
-    assert plain(read_rows(saved(FORMS[form]), FEATURES)) == EXPECTED
+    order = {"%d": "dmy", "%m": "mdy"}.get(form[:2])
+    assert plain(read_rows(saved(FORMS[form]), FEATURES, date_order=order)) == EXPECTED
+
+
+def test_other_rows_can_stop_a_reading_but_not_change_it(saved):
+    day_first = Feature("x", "date", spelling=Spelling(date_order="dmy"))
+    assert read_rows(saved("x\n01/02/2024\n"), [day_first]).x[0] == datetime(2024, 2, 1)
+    assert read_rows(saved("x;y\n1.250;a\n0.5;b\n"), [Feature("x")]).x[0] == 1.25
+    assert read_rows(saved("x;y\n1,25;a\n"), [Feature("x")]).x[0] == 1.25
+    for feature, cells in [
+        (Feature("x", "date"), ["01/02/2024", "13/02/2024"]),
+        (day_first, ["01/02/2024", "02/13/2024"]),
+        (day_first, ["01/02/2024"] * 150 + ["02/13/2024"]),
+        (Feature("x"), ["1.250", "0,5"]),
+    ]:
+        with pytest.raises(TreegenError, match="column 'x', line"):
+            read_rows(saved("x;y\n" + "".join(f"{cell};a\n" for cell in cells)), [feature])
 
 
 def test_the_model_decides_each_type(saved):
@@ -56,11 +72,13 @@ def test_the_model_decides_each_type(saved):
 def test_every_chunk_is_read_alike_and_noted_once(saved, caplog):
     path = saved("joined,city\n13/01/2024,Oslo\n" + "01/02/2024,oslo\n01/02/2024,Rome\n" * 150)
     done = []
-    chunks = list(read_chunks(path, [FEATURES[3], FEATURES[0]], progress=done.append))
+    features = [FEATURES[3], FEATURES[0]]
+    chunks = list(read_chunks(path, features, progress=done.append, date_order="dmy"))
     assert len(chunks) == 4
     assert chunks[-1].rows.joined.iloc[-1] == datetime(2024, 2, 1)
     assert done[-1] == 1
-    unseen, by_case = sorted(caplog.messages, key=len)
+    by_case, unseen, lost = caplog.messages
+    assert lost == "column 'city' is unseen in 100% of the rows"
     assert "150 rows" in by_case
     assert "only by case" in by_case
     assert "150 rows" in unseen

@@ -115,12 +115,12 @@ def test_dtypes_do_not_change_the_training_columns():
     frame = pd.DataFrame({name: values * 30 for name, values in plain.items()})
     frame["day"] = pd.to_datetime(days)
     expected = prepare(frame, "y")
-    assert expected.features == (
-        Feature("n", whole=True, had_missing=True),
-        Feature("text", "category", ("a", "b"), had_missing=True),
-        Feature("flag", "boolean", (False, True), had_missing=True),
-        Feature("day", "date", had_missing=True),
-    )
+    assert [(f.kind, f.categories, f.whole, f.missing_share) for f in expected.features] == [
+        ("number", (), True, 1 / 3),
+        ("category", ("a", "b"), False, 1 / 3),
+        ("boolean", (False, True), False, 1 / 3),
+        ("date", (), False, 1 / 3),
+    ]
     for other in [
         frame.astype(object),
         frame.convert_dtypes(),
@@ -191,7 +191,7 @@ def test_what_was_read_is_stated(caplog):
     with caplog.at_level(logging.INFO):
         training = prepare(frame, "y", sample_weight="w")
     assert caplog.messages == [
-        "3 rows. Target 'y': classification into 'p', 'q' (inferred; --task sets it)",
+        "3 rows. Target 'y': classification into 'p', 'q' (inferred; `task=` sets it)",
         "Numbers (1): 'x'",
         "Categories (1): 'c'",
         "Dropped 1 row with no value for 'y'",

@@ -3,8 +3,10 @@
 import gzip
 import io
 import logging
+import sqlite3
 import sys
-from datetime import datetime
+from contextlib import closing
+from datetime import datetime, time
 
 import numpy as np
 import pandas as pd
@@ -52,8 +54,8 @@ FORMS = {
     "bars": CLEAN.replace(",", "|"),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
-    "thousands points": CLEAN.replace(",", ";").replace(".", ",").replace(";12", ";1.2"),
-    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"').replace("1200", '"1,200"'),
+    "thousands points": CLEAN.replace(",", ";").replace(".", ",").replace(";1234", ";1.234"),
+    "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
     "currency": CLEAN.replace("1234.5", '"$1,234.50"').replace("-0.25", "($0.25)"),
     "other minus signs": CLEAN.replace("-0.25", "\u22120.25"),
     "trailing minus": CLEAN.replace("-0.25", "0.25-"),
@@ -72,17 +74,9 @@ FORMS = {
     "padded title": "Customers,,,,\nExported:,2024-05-01,,,\n,,,,\n" + CLEAN,
     "group headings": "who,money,,,result\n" + CLEAN,
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
-    "footer": CLEAN + "Source: made up\n",
     "joined files": CLEAN.replace("Lima", HEADER + "\nLima"),
     "joined files with marks": "\ufeff" + CLEAN.replace("Lima", f"\ufeff{HEADER}\nLima"),
     "a row of no-break spaces": CLEAN.replace("Lima", "\xa0,\xa0,,,\nLima"),
-    "totals": CLEAN + "Total,1251.25,1214,,\n",
-    "totals and more": CLEAN + "Total,1251.25,1214,,\nAverage,417.08,303.5,,\nExported by,HR,,,\n",
-    "a longer label": CLEAN + "Total of all cities:,1251.25,1214,,\n",
-    "subtotals": CLEAN.replace("Oslo,,", "First Total,1234.25,1203,,\nOslo,,")
-    + "Second Total,17,11,,\n",
-    "subtotals and a grand total": CLEAN.replace("Oslo,,", "Subtotal,1234.25,1203,,\nOslo,,")
-    + "Subtotal,17,11,,\nGrand Total,1251.25,1214,,\n",
     **{f"gap {gap}": CLEAN.replace(",,7", f",{gap},7") for gap in ["NA", "n/a", "?", " ", "#N/A"]},
     **{
         pattern: dates_as(pattern)
@@ -120,12 +114,12 @@ def test_forms_read_as_the_clean_table(read, form):
 @pytest.mark.parametrize(
     ("content", "message", "fix"),
     [
-        (CLEAN.encode("cp1252"), "--encoding", {"encoding": "cp1252"}),
-        (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
-        (BODY, "line 1 .* looks like data.* --names", {"names": list(EXPECTED)}),
+        (CLEAN.encode("cp1252"), "`encoding=`", {"encoding": "cp1252"}),
+        (CLEAN.encode("utf-16"), "`encoding=`", {"encoding": "utf-16"}),
+        (BODY, "line 1 .* looks like data.* `names=`", {"names": list(EXPECTED)}),
         (
             CLEAN.replace(",,7", ",unknown,7"),
-            "column 'fee', line 4: 'unknown' is not a number.* --missing unknown",
+            "column 'fee', line 4: 'unknown' is not a number.* `missing=.*unknown",
             {"missing": ["fee=unknown"]},
         ),
     ],
@@ -157,20 +151,30 @@ def test_faults_are_named(read, content, message):
 
 
 def test_what_is_ambiguous_is_not_guessed(read):
-    with pytest.raises(TreegenError, match=r"line 2: '01/02/2024'.*--date-order dmy"):
+    with pytest.raises(TreegenError, match=r"line 2: '01/02/2024'.*date_order=.dmy"):
         read(column("01/02/2024", "03/04/2024"))
     assert read(column("01/02/2024"), date_order="dmy").x[0] == datetime(2024, 2, 1)
-    assert read("a,b\n01/02/2024,01/13/2024\n").a[0] == datetime(2024, 1, 2)
-    with pytest.raises(TreegenError, match=r"line 2: '1,234'.*--decimal"):
+    assert read(column("01/02/2024", "01/13/2024")).x[0] == datetime(2024, 1, 2)
+    with pytest.raises(TreegenError, match=r"line 2: '1,234'.*`decimal="):
         read("x;y\n1,234;a\n5,678;b\n")
     assert read("x;y\n1,234;a\n", decimal=",").x[0] == 1.234
-    assert read("x;y\n1.234;0,5\n").x[0] == 1234
+    assert read("x;y\n1.234;a\n0,5;b\n").x[0] == 1234
+    assert read(column('"$1,234"', "$5")).x[0] == 1234
+    with pytest.raises(TreegenError, match=r"line 3: '€1.200' could be 1.2 or 1200"):
+        read(column("€950", "€1.200"))
+
+
+def test_no_column_is_settled_by_another(read):
+    assert read('weight,picks\n1.250,"1,2"\n2.375,"2,3"\n').weight.tolist() == [1.25, 2.375]
+    for text in "a,b\n01/02/2024,01/13/2024\n", "a;b\n1.234;0,5\n":
+        with pytest.raises(TreegenError, match=r"column 'a', line 2: .* could be"):
+            read(text)
 
 
 def test_words_for_nothing_are_values_in_text_with_a_note(read, caplog):
     assert plain(read(column("None", "NA", "mild", "")))["x"] == ["None", "NA", "mild", None]
-    assert "--missing None" in caplog.text
-    assert "--missing NA" in caplog.text
+    assert 'missing=["None"]' in caplog.text
+    assert 'missing=["NA"]' in caplog.text
     assert plain(read(column("None", "NA"), missing=["NA"]))["x"] == ["None", None]
 
 
@@ -212,15 +216,8 @@ def test_short_rows_are_reported_even_beside_a_long_one(read, caplog):
 
 def test_rows_and_names_that_only_look_special_are_kept(read):
     assert len(read("a,b\n1,1\n2,2\n3,3\n")) == 3
-    assert len(read("firm,sales\nShell,5\nEni,3\nTotal,4\n")) == 3
-    plans = "plan,n\n" + "Total Care,1\nBasic,1\nAverage,1\n" * 3
-    assert len(read(plans)) == len(read(plans + "Total,9\n")) == 9
-    dishes = "dish,returns,sales\nSoup,1,10\nDim Sum,0,200\nMax,0,30\nDim Sum,0,150\nTea,3,5\n"
-    assert len(read(dishes + "Total,4,395\n")) == 5
-    assert read(dishes + "Total,4,395\nMaximum,3,200\nRice,,7\n").dish.tolist()[4:] == [
-        "Tea",
-        "Rice",
-    ]
+    assert len(read("surgery,n\n" + "Total,1\nPartial,2\n" * 3)) == 6
+    assert len(read("dish,n,price\nSoup,1,4\nRice,1,3\nTofu,1,8\nFish,1,9\nDim Sum,4,9.5\n")) == 5
     assert len(read("film,rank\nAlien,1\nHeat,2\nTotal Recall,3\n")) == 3
     assert list(read("place,2019,2020\nOslo,1.5,2.5\nLima,3.5,1.5\n")) == ["place", "2019", "2020"]
     assert list(read(",x\n0,a\n1,b\n")) == ["Unnamed: 0", "x"]
@@ -259,7 +256,7 @@ def test_workbook(tmp_path, caplog):
         )
     with caplog.at_level(logging.WARNING):
         assert plain(treegen.read_table(path)) == {"code": ["007", "008"]}
-    assert "--sheet chooses 'Data'" in caplog.text
+    assert "`sheet=` chooses 'Data'" in caplog.text
     for sheet in ("Data", 2):
         assert plain(treegen.read_table(path, sheet=sheet)) == EXPECTED
     with pytest.raises(TreegenError, match="'Codes', 'Data'"):
@@ -279,7 +276,7 @@ def test_true_numbers_and_merged_cells_in_a_workbook(tmp_path):
 def test_two_digit_years_that_could_be_in_either_century(read):
     assert read(column("25/12/69", "25/12/29")).x.dt.year.tolist() == [1969, 2029]
     births = column("25/12/99", "25/12/45", "25/12/25")
-    with pytest.raises(TreegenError, match=r"line 3: .* 1945 or 2045.* --first-year"):
+    with pytest.raises(TreegenError, match=r"line 3: .* 1945 or 2045.* `first_year="):
         read(births)
     assert read(births, first_year=1920).x.dt.year.tolist() == [1999, 1945, 1925]
     assert read(births, first_year=2000).x.dt.year.tolist() == [2099, 2045, 2025]
@@ -296,3 +293,107 @@ def test_codes_far_below_the_only_word_stay_text(tmp_path):
     path = tmp_path / "long.csv"
     path.write_text("code,n\nx,1\ny,1\nz,1\n" + "007,1\n" * 300_000)
     assert set(treegen.read_table(path, categorical=["code"])["code"]) == {"x", "y", "z", "007"}
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        "Total,1251.25,1214,,",
+        "Total of all cities:,1251.25,1214,,\nAverage,417.08,303.5,,",
+        "North Total,1251.25,1214,,",
+        ",,1214,,",
+        "Source: made up",
+    ],
+)
+def test_a_footer_is_neither_dropped_nor_learned_from_on_a_guess(read, footer):
+    with pytest.raises(TreegenError, match=r"line 6 .*`last_line=5`"):
+        read(CLEAN + footer)
+    assert plain(read(CLEAN + footer, last_line=5)) == EXPECTED
+
+
+def test_a_last_row_named_total_can_be_confirmed(read):
+    assert len(read("firm,sales\nShell,5\nEni,3\nTotal,4\n", last_line=4)) == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("city,land,,state\nParis,France,a,open\nRome,Italy,b,shut\n", "header_line=1` or .*=2"),
+        ("1,34,52000\n2,41,61000\n3,29,47000\n", "line 1 .* looks like data"),
+        ("Ann,34,52000\nBo,41,61000\nCy,29,47000\n", "line 1 .* looks like data"),
+        (column("3.1", "3.10", "3.9"), "'3.1' and '3.10' would be the same number"),
+        (column("12E3", "120E2"), "would be the same number"),
+        (column("12%", "15"), "line 3: '15' is not in the unit of '12%'"),
+        (column("$12", "€15"), "line 3: '€15' is not in the unit of"),
+        (column(*["09:30", "10:15"] * 3, "25:61"), "line 8: '25:61' is not a time"),
+    ],
+)
+def test_what_could_be_two_things_is_refused(read, text, message):
+    with pytest.raises(TreegenError, match=message):
+        read(text)
+
+
+def test_percents_and_times_of_day(read):
+    assert read(column("12%", "7.1 %", "0")).x.tolist() == [0.12, 0.071, 0]
+    found = plain(read(column("9:30", "21:15:05", "12:05 AM", "")))["x"]
+    assert found == [time(9, 30), time(21, 15, 5), time(0, 5), None]
+    assert read(column("09:30", "10:00"), categorical=["x"]).x.tolist() == ["09:30", "10:00"]
+
+
+ARFF = """% Made up.
+@RELATION plants
+@attribute 'leaf size' real
+@attribute soil {clay, 'wet, sand', 'it\\'s'}
+@attribute grade {1,2}
+@DATA
+1.5, clay, 1
+% a comment
+?,'wet, sand',2 % another
+2,'it\\'s',?
+"""
+
+
+def test_arff(read):
+    frame = read(ARFF)
+    assert plain(frame) == {
+        "leaf size": [1.5, None, 2],
+        "soil": ["clay", "wet, sand", "it's"],
+        "grade": [1, 2, None],
+    }
+    assert frame["grade"].dtype == "category"
+    with pytest.raises(TreegenError, match=r"line 11 must have a value .* sparse"):
+        read(ARFF + "{0 1.5, 1 clay, 2 1}\n")
+
+
+@pytest.mark.parametrize("version", [114, 118])
+def test_other_formats_are_named(tmp_path, version):
+    frame = pd.DataFrame({"x": [1.5]})
+    frame.to_stata(tmp_path / "t.dta", version=version)
+    with closing(sqlite3.connect(tmp_path / "t.db")) as database:
+        frame.to_sql("t", database)
+    for name, message in ("t.dta", "Stata.*read_stata"), ("t.db", "SQLite"):
+        with pytest.raises(TreegenError, match=message):
+            treegen.read_table(tmp_path / name)
+
+
+def test_escapes_and_formulas_in_a_workbook(tmp_path):
+    need_module("openpyxl")
+    path = tmp_path / "t.xlsx"
+    pd.DataFrame({"x": ["a_x000D_\nb", "c_x000D_"], "n": [1, 2]}).to_excel(path, index=False)
+    assert treegen.read_table(path).x.tolist() == ["a\nb", "c"]
+    pd.DataFrame({"n": [3], "x": ["=A2*3"]}).to_excel(path, index=False)
+    with pytest.raises(TreegenError, match="formula in B2 has no stored value"):
+        treegen.read_table(path)
+
+
+def test_far_dates_in_parquet_as_spark_writes_it(tmp_path):
+    need_module("pyarrow")
+    ends = pd.DataFrame({"ends": np.array(["9999-12-31"], "datetime64[us]")})
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": False}
+    ends.to_parquet(tmp_path / "t.parquet", **options)
+    assert treegen.read_table(tmp_path / "t.parquet").ends[0].year == 9999
+
+
+def test_too_many_columns_are_refused_before_any_is_typed(read):
+    with pytest.raises(TreegenError, match="100,002 columns; the limit is 100,000"):
+        read(",".join(f"c{i}" for i in range(100_002)))

@@ -3,24 +3,29 @@
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from treegen.codegen.sql.outputs import PREDICTION, rule_id_names
 from treegen.files import check_outputs, write_files
-from treegen.ir.errors import TreegenError
+from treegen.ir.errors import TreegenError, require
 from treegen.ir.features import Feature
+from treegen.ir.rules import require_probabilities
 from treegen.model import Model
 from treegen.prose.literals import inert
+from treegen.tables import parquet
+from treegen.tables.encoding import encode
 from treegen.tables.options import ReadOptions
-from treegen.tables.reading import read_chunks, read_rows
+from treegen.tables.reading import Chunk, read_chunks, read_rows
 
 _CELLS_AT_ONCE = 2**19
-_NOT_CSV = (".gz", ".json", ".parquet", ".tsv", ".xls", ".xlsx", ".zip")
+_OTHER_FORMATS = (".gz", ".json", ".tsv", ".xls", ".xlsx", ".zip")
 _SIGNED_NUMBER = re.compile(r"\s*[-+]([\d.,]+([eE][-+]?\d+)?)?\s*")  # a lone sign is no formula
 _STARTS_ODDLY = re.compile(r"\0[^\w\0]")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
@@ -39,10 +44,10 @@ def predict_file(
     progress: Callable[[float], None] | None = None,
     **reading: Unpack[ReadOptions],
 ) -> None:
-    """Write one line of CSV for each row of the table in `data`, in bounded memory.
+    """Write one row for each row of the table in `data`, in bounded memory.
 
     Args:
-        output: A path, or a function to call with each piece of the text.
+        output: A path, for CSV or .parquet, or a function to call with each piece of the CSV.
         keep: Columns to copy from `data`; "*" for all.
         proba: Add each class's probability.
         rule_id: Add the id of the rule that fires in each tree.
@@ -52,18 +57,19 @@ def predict_file(
     """
     if not callable(output):
         check_outputs([Path(output)], [data])
-        if Path(output).suffix.lower() in _NOT_CSV:
-            raise TreegenError(f"cannot write {output}: predictions are CSV; name a .csv file")
+        if Path(output).suffix.lower() in _OTHER_FORMATS:
+            raise TreegenError(f"cannot write {output}: name a .csv or .parquet file")
     answers = _Answers(model, proba, rule_id, explain, lang)
-    chunks = read_chunks(
-        data, _needed(model), keep=keep, empty_rows=True, progress=progress, **reading
-    )
-    pieces = _csv(chunks, answers)
-    if callable(output):
-        for piece in pieces:
-            output(piece)
-    else:
-        write_files({Path(output): pieces})
+    with closing(
+        read_chunks(data, _needed(model), keep=keep, every_row=True, progress=progress, **reading)
+    ) as chunks:
+        if callable(output):
+            for piece in _csv(chunks, answers):
+                output(piece)
+        elif Path(output).suffix.lower() == ".parquet":
+            write_files({Path(output): parquet.pieces(_arrow_columns(chunks, answers))})
+        else:
+            write_files({Path(output): _csv(chunks, answers)})
 
 
 def rows_for(model: Model, data: str, **reading: Unpack[ReadOptions]) -> pd.DataFrame:
@@ -81,43 +87,69 @@ class _Answers:
     def __init__(self, model: Model, proba: bool, rule_id: bool, explain: bool, lang: str) -> None:
         if explain and (trees := len(model.ensemble.trees)) > 1:
             raise TreegenError(
-                f"--explain needs a single tree, and this model has {trees:,}; "
-                "--rule-id gives the rule that fires in each"
+                f"`explain=True` needs a single tree, and this model has {trees:,}; "
+                "`rule_id=True` gives the rule that fires in each"
             )
         self._model, self._proba, self._rule_id = model, proba, rule_id
         self._rules = model.rules.in_language(lang) if explain else None
         self.names = [PREDICTION]
-        self.names += [f"probability_{label}" for label in model.classes] * proba
-        self.names += rule_id_names(model.ensemble) * rule_id + ["rule"] * explain
+        if proba:
+            require_probabilities(model.ensemble)
+            self.names += [f"probability_{label}" for label in model.classes]
+        if rule_id:
+            self.names += rule_id_names(model.ensemble)
+        if explain:
+            self.names.append("rule")
 
-    def cells(self, rows: pd.DataFrame) -> Iterator[list[str]]:
+    def columns(self, rows: pd.DataFrame) -> Iterator[NDArray[Any]]:
         model, rules = self._model, self._rules
-        predictions = model.predict(rows)
-        yield _texts(predictions.tolist()) if predictions.dtype == object else _each(predictions)
+        yield model.predict(rows)
         if self._proba:
-            yield from map(_each, model.predict_proba(rows).T)
-        if self._rule_id or rules:
-            ids = model.apply(rows).reshape(len(rows), -1)
+            yield from model.predict_proba(rows).T
+        if self._rule_id or rules is not None:
+            ids = model.apply(rows).reshape(len(rows), len(model.ensemble.trees))
             if self._rule_id:
-                yield from map(_each, ids.T)
-            if rules:
-                yield _each(ids[:, 0], lambda rule_id: _cell(str(rules.by_id(rule_id))))
+                yield from ids.T
+            if rules is not None:
+                encoded, _ = encode(rows, model.ensemble.features, model.ensemble.used_features)
+                yield rules.explain(ids[:, 0], encoded)
+
+    def parts(self, chunk: Chunk) -> Iterator[slice]:
+        """Few enough rows at a time that thousands of classes or trees still take little memory."""
+        step = _CELLS_AT_ONCE // (chunk.kept.shape[1] + len(self.names)) + 1
+        return (slice(start, start + step) for start in range(0, len(chunk.rows) or 1, step))
 
 
-def _csv(chunks: Iterable[tuple[pd.DataFrame, pd.DataFrame]], answers: _Answers) -> Iterator[str]:
-    for number, (rows, kept) in enumerate(chunks):
+def _csv(chunks: Iterable[Chunk], answers: _Answers) -> Iterator[str]:
+    for number, chunk in enumerate(chunks):
         # The header waits for the first rows, so that a refusal comes before any output.
-        text = "" if number else ",".join(map(_cell, _header(kept, answers))) + "\n"
-        step = _CELLS_AT_ONCE // (kept.shape[1] + len(answers.names)) + 1
-        for start in range(0, len(rows), step):
-            part = slice(start, start + step)
-            columns = [_copied(column) for _, column in kept.iloc[part].items()]
-            columns += answers.cells(rows.iloc[part])
+        lines = [] if number else [",".join(map(_cell, _header(chunk.kept, answers)))]
+        for part in answers.parts(chunk):
+            columns = [_copied(column) for _, column in chunk.kept.iloc[part].items()]
+            for column in answers.columns(chunk.rows.iloc[part]):
+                columns.append(_texts(column.tolist()) if column.dtype == object else _each(column))
             if len(columns) == 1 and "" in columns[0]:  # readers skip an empty line
                 columns[0] = [cell or '""' for cell in columns[0]]
-            yield text + "\n".join(map(",".join, zip(*columns, strict=True))) + "\n"
-            text = ""
-        yield text
+            yield "\n".join([*lines, *map(",".join, zip(*columns, strict=True)), ""])
+            lines = []
+
+
+def _arrow_columns(chunks: Iterable[Chunk], answers: _Answers) -> Iterator[dict[str, Any]]:
+    """Kept columns have the types that they had in Parquet; from any other file they are text."""
+    arrow, names = require("pyarrow", "parquet"), None
+    for chunk in chunks:
+        names = names or _header(chunk.kept, answers)
+        if len(set(names)) < len(names):
+            raise TreegenError("two kept columns have one name, which Parquet does not allow")
+        if chunk.stored is None:
+            kept = [arrow.array(cells, arrow.string()) for _, cells in chunk.kept.items()]
+        else:
+            kept = chunk.stored.columns
+        for part in answers.parts(chunk):
+            columns = [column[part] for column in kept]
+            for column in answers.columns(chunk.rows.iloc[part]):
+                columns.append(arrow.array(column, "string" if column.dtype == object else None))
+            yield dict(zip(names, columns, strict=True))
 
 
 def _header(kept: pd.DataFrame, answers: _Answers) -> list[str]:
@@ -138,10 +170,10 @@ def _copied(column: "pd.Series[Any]") -> list[str]:
     return _texts(column.astype(str).where(column.notna(), "").tolist())
 
 
-def _each(values: Any, write: Callable[[Any], str] = str) -> list[str]:
+def _each(values: Any) -> list[str]:
     """Write each distinct value once: a tree has few. `str` of a float reads back exactly."""
     codes, distinct = pd.factorize(values)
-    written = np.array([*map(write, distinct.tolist()), ""], object)  # a gap's code is -1
+    written = np.array([*map(str, distinct.tolist()), ""], object)  # a gap's code is -1
     return list(written[codes].tolist())
 
 

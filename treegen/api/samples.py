@@ -28,23 +28,23 @@ def sample_of(
 ) -> Sample:
     """The rows that have an answer. `target` is the name of their column, or their values."""
     name = target if isinstance(target, str) else "target"
+    answer = Feature(name, "category" if classes else "number", classes, spelling=spelling)
     if isinstance(data, Unread):
         wanted = {features[position].name: features[position] for position in needed}
-        answer = Feature(name, "category" if classes else "number", classes, spelling=spelling)
         wanted.setdefault(name, answer)
         data = read_rows(data.path, list(wanted.values()), **data.options)
     columns, n = encode(data, features, needed)
     answers = _named(data, features, name) if isinstance(target, str) else as_column(target, name)
     if len(answers) != n:
         raise TreegenError(f"target has {counted(len(answers), 'value')} for {counted(n, 'row')}")
-    actual, labels = _labels(answers, name, classes) if classes else (_numbers(answers, name), ())
+    actual, labels = _labels(answers, answer) if classes else (_numbers(answers, answer), ())
     known = ~np.isnan(actual)
     if not known.any():
         raise TreegenError(f"no row has a value for {name!r}, so there is nothing to score")
     if classes and (actual[known] >= len(classes)).all():
         raise TreegenError(
             f"{name!r} holds {listing(labels[len(classes) :], 4)}, but the model's classes are "
-            f"{listing(classes, 4)}; check --target, or name the classes with --class-names"
+            f"{listing(classes, 4)}; check `target=`, or name the classes with `class_names=`"
         )
     if not known.all():
         columns, actual = {i: column[known] for i, column in columns.items()}, actual[known]
@@ -57,23 +57,22 @@ def _named(data: Rows, features: Sequence[Feature], name: str) -> Column:
     try:
         [column], _ = select(data, names, [len(features)])
     except TreegenError as error:
-        raise TreegenError(f"{error}. Give the right answers with --target") from None
+        raise TreegenError(f"{error}. Give the right answers with `target=`") from None
     return column
 
 
-def _numbers(answers: Column, name: str) -> NDArray[np.float64]:
-    numbers = encode_column(answers, Feature(name))
+def _numbers(answers: Column, answer: Feature) -> NDArray[np.float64]:
+    numbers, name = encode_column(answers, answer), answer.name
     if np.isinf(numbers).any():
         row = np.isinf(numbers).argmax() + 1
         raise TreegenError(f"the target {name!r} is infinite in row {row}; fix or remove that row")
     return numbers
 
 
-def _labels(
-    answers: Column, name: str, classes: tuple[Label, ...]
-) -> tuple[NDArray[np.float64], tuple[Label, ...]]:
+def _labels(answers: Column, answer: Feature) -> tuple[NDArray[np.float64], tuple[Label, ...]]:
     """Match answers to classes as categories are matched; the others become further labels."""
-    codes = encode_column(answers, Feature(name, "category", classes)).copy()
+    name, classes = answer.name, answer.categories
+    codes = encode_column(answers, answer).copy()
     labels = {label: code for code, label in enumerate(classes)}
     places, values = distinct(answers[codes == UNSEEN], name)
     further = np.zeros(len(values))

@@ -41,12 +41,13 @@ def _stopping_on_signals() -> Iterator[None]:
 
     def unwind(number: int, _frame: object) -> None:
         received.append(number)
-        raise KeyboardInterrupt
+        if len(received) == 1:  # a second signal must not cut the cleaning up short
+            raise KeyboardInterrupt
 
     earlier = {
         number: signal.signal(number, unwind)
         for number in signal.Signals
-        if number.name in ("SIGINT", "SIGTERM", "SIGHUP")
+        if number.name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT")
         and signal.getsignal(number) != signal.SIG_IGN  # as nohup leaves it
     }
     try:

@@ -32,7 +32,7 @@ def predict(
     loading: Loading,
     reading: Reading,
 ) -> None:
-    """Predict each row of a table of any size, as CSV.
+    """Predict each row of a table of any size, as CSV or Parquet.
 
     \b
     Examples:

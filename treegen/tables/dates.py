@@ -1,19 +1,16 @@
-"""Dates from text in the usual spellings."""
+"""Dates and times of day from text in the usual spellings."""
 
 import re
-from collections.abc import Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from functools import partial
-from typing import Any, Literal, TypeAlias
+from typing import Any
 
 import pandas as pd
 
 from treegen.ir.cells import CellError
+from treegen.ir.inputs import time_seconds
 
-DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
-
-DATE_ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -32,7 +29,8 @@ _SPELLED = re.compile(
        \s*(?P<half>[ap]m)?\s*(?:z|utc|gmt)?\s*(?P<zone>[+-]\d\d(?::?\d\d)?)?)?""",
     re.VERBOSE | re.IGNORECASE,
 )
-_EXCEL_FIRST_YEAR, _POSIX_FIRST_YEAR = 1930, 1969  # of the hundred that two digits stand for
+# Two-digit years fall in the 100 years that start here.
+_EXCEL_FIRST_YEAR, _POSIX_FIRST_YEAR = 1930, 1969
 _EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
 
 
@@ -55,19 +53,19 @@ def is_iso(text: str) -> bool:
     return bool(_ISO.fullmatch(text))
 
 
-def parse_date(text: str, order: DateOrder, first_year: int = _POSIX_FIRST_YEAR) -> int | None:
+def parse_date(text: str, order: str, first_year: int | None = None) -> int | None:
     """Seconds since 1970. `order` applies only where the spelling leaves it open."""
     if is_iso(text):
         with suppress(ValueError):  # "2024-01-15 09:30 PM" only starts as ISO does
             return to_seconds(datetime.fromisoformat(text))
     match = _SPELLED.fullmatch(text)
     try:
-        return to_seconds(_moment(match, order, first_year)) if match else None
+        return to_seconds(_moment(match, order, first_year or _POSIX_FIRST_YEAR)) if match else None
     except (KeyError, ValueError):
         return None
 
 
-def _moment(match: re.Match[str], order: DateOrder, first_year: int) -> datetime:
+def _moment(match: re.Match[str], order: str, first_year: int) -> datetime:
     a, b, c = match.group("a", "b", "c")
     if a.isalpha():
         order = "mdy"
@@ -93,47 +91,19 @@ def looks_like_date(text: str) -> bool:
     return any(parse_date(text, order) is not None for order in DATE_ORDERS)
 
 
-def parse_dates(
-    texts: Sequence[str],
-    order: DateOrder | None = None,
-    usual_order: DateOrder | None = None,
-    first_year: int | None = None,
-) -> tuple[list[int | None], DateOrder | None]:
-    """Seconds for each text (None if it is no date), and the order if the texts prove one.
-
-    `usual_order` serves if no `order` is given and the texts fit several.
-    """
-    read = partial(parse_date, first_year=first_year or _POSIX_FIRST_YEAR)
-    unsure = [i for i, text in enumerate(texts) if not text[:4].isdigit()]
-    # 15/01/24 and 15-Jan-24 are not how people put the year first, but 24-01-15 may be.
-    year_first = any(re.match(r"\d\d-\d\d-\d\d\b", texts[i]) for i in unsure[:20])
-    orders: list[DateOrder] = [order] if order else list(DATE_ORDERS[: 2 + year_first])
-    readings = {orders[0]: [read(text, orders[0]) for text in texts]}
-    for other in orders[1:]:
-        readings[other] = readings[orders[0]].copy()
-        for i in unsure:
-            readings[other][i] = read(texts[i], other)
-    fewest = min(reading.count(None) for reading in readings.values())
-    best = [each for each, reading in readings.items() if reading.count(None) == fewest]
-    for place in unsure:
-        if len({readings[each][place] for each in best}) > 1:
-            if usual_order:
-                return parse_dates(texts, usual_order, first_year=first_year)
-            choices = " or ".join(f"--date-order {each}" for each in best)
-            raise CellError(place, f"could be more than one date; read it with {choices}")
-    seconds = readings[best[0]]
-    if not first_year:
-        for place in unsure:
-            _check_century(place, texts[place], best[0], seconds[place])
-    return seconds, None if best[1:] else best[0]
+def parse_time(text: str) -> int | None:
+    """Seconds since midnight of 21:30, 21:30:15 or 9:30 PM."""
+    if text[-2:].lower() in ("am", "pm"):
+        return parse_date(f"1970/01/01 {text}", "ymd")
+    return time_seconds(text)
 
 
-def _check_century(place: int, text: str, order: DateOrder, seconds: int | None) -> None:
-    """Where the two conventions differ, as in a birth in 45, the user must choose."""
+def check_century(place: int, text: str, order: str, seconds: float | None) -> None:
+    """Where Excel and POSIX read a two-digit year differently, as they do 45, ask the user."""
     year = (_EPOCH + _SECOND * seconds).year if seconds and 0 < seconds < 2**32 else 0
     if year >= _EXCEL_FIRST_YEAR + 100 and parse_date(text, order, _EXCEL_FIRST_YEAR) != seconds:
         raise CellError(
             place,
             f"could be in {year - 100} or {year}; give the earliest year that two digits can "
-            f"mean, such as --first-year {_EXCEL_FIRST_YEAR} or --first-year {_POSIX_FIRST_YEAR}",
+            f"mean, such as `first_year={_EXCEL_FIRST_YEAR}` or `first_year={_POSIX_FIRST_YEAR}`",
         )

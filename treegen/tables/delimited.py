@@ -34,7 +34,7 @@ class Delimited:
         self._path, self._has_header = source.path, layout.preamble > 0
         found = scan(source.path, layout.separator, len(layout.names), self._has_header)
         self.has_leading_zeros = found.leading_zeros
-        if not found.regular or layout.preamble > 1 or layout.spaced:
+        if not found.regular or layout.preamble > 1 or layout.spaced or layout.last_line:
             self._write_tidy_copy()
 
     def read(self, numbers: Collection[int], only: Collection[int] | None = None) -> pd.DataFrame:
@@ -120,14 +120,17 @@ class Delimited:
                 if len(cells) > 1 or width == 1:  # unlike a blank line in a wider table
                     empty.append(line)
             elif len(cells) == 1 and width > 2:
-                report("Skipped notes (lines of one cell)", line)
+                raise TreegenError(
+                    f"line {line} has one cell ({listing(cells)}) but the header has {width}; if "
+                    f"it is a note under the table, give `last_line={line - 1}`"
+                )
             elif _repeats(cells, layout.names):
                 report("Skipped repeats of the header", line)
             elif "".join(cells[width:]).strip():
                 raise TreegenError(
                     f"line {line} has {len(cells)} cells ({listing(cells, 4)}) but the header "
                     f"has {width}; quote any cell that holds {layout.separator!r}, or set "
-                    "--separator or --header-line"
+                    "`separator=` or `header_line=`"
                 )
             else:
                 if self._empty_rows:
@@ -146,7 +149,7 @@ class Delimited:
         layout = self._layout
         with self._source.open() as file:
             # The csv module lets an open quote swallow the rest. Then it swallows this NUL too.
-            lines = chain(islice(file, layout.preamble, None), ["\0"])
+            lines = chain(islice(file, layout.preamble, layout.last_line), ["\0"])
             for line, cells in records(lines, layout.separator, layout.spaced):
                 if not (cells and cells[-1].endswith("\0")):
                     yield line + layout.preamble, cells

@@ -1,9 +1,12 @@
-"""Rows as users hold them, to the float64 columns that splits test, and back."""
+"""Rows as users hold them, to the float64 columns that splits test, and back.
+
+This is the reference for the rules in ir/inputs.py.
+"""
 
 import logging
 import math
 from collections.abc import Callable, Sequence
-from datetime import date
+from datetime import date, time
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -12,12 +15,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from treegen.ir.cells import BOOLEANS, LARGEST_EXACT, CellError, as_text, is_gap, parse_number
+from treegen.ir.cells import BOOLEANS, LARGEST_EXACT, as_text, parse_number
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import UNSEEN, Feature
+from treegen.ir.inputs import loaded_forms, missing_numbers, missing_texts, padding
 from treegen.tables.columns import Column, Floats, distinct, listing, select
-from treegen.tables.dates import iso_moments, parse_dates, to_seconds
-from treegen.tables.unseen import Unseen
+from treegen.tables.dates import is_iso, iso_moments, looks_like_date
+from treegen.tables.drift import Drift
+from treegen.tables.notation import Notation
+from treegen.tables.text import TextColumn, seconds_of_day
 
 ALREADY_NOTED = "treegen.noted"  # in a frame's attrs: its reader has counted unseen categories
 
@@ -27,21 +33,36 @@ def encode(
 ) -> tuple[dict[int, Floats], int]:
     """The needed columns by feature position, and the number of rows.
 
-    A column may be a view of the caller's data: never write to one. With `note`, unseen
-    categories are counted in the log.
+    A column may be a view of the caller's data: never write to one. With `note`, the log counts
+    unseen categories and names the columns that are nearly all missing or unseen.
     """
     columns, size = select(rows, [feature.name for feature in features], needed)
     pairs = list(zip(needed, columns, strict=True))
     encoded = {position: encode_column(column, features[position]) for position, column in pairs}
     if note and not (isinstance(rows, pd.DataFrame) and ALREADY_NOTED in rows.attrs):
-        unseen = Unseen()
+        drift = Drift()
         for position, column in pairs:
-            unseen.add(features[position], column, encoded[position])
-        unseen.note(logging.INFO)
+            drift.add_whole(features[position], column, encoded[position])
+        drift.note(logging.INFO)
     return encoded, size
 
 
 def encode_column(column: Column, feature: Feature) -> Floats:
+    if feature.kind == "category":
+        return _category_codes(column, feature)
+    spelling = feature.spelling
+    encoded = _without_parsing(column, feature)
+    if encoded is None:
+        is_local = feature.kind == "date" or spelling.tidied or spelling.decimal_comma
+        notation = Notation(spelling, {}) if is_local else None
+        return TextColumn(feature.name, column, notation, spelling.missing).encoded(feature.kind)
+    if spelling.missing and (markers := missing_numbers(feature)):
+        return np.where(np.isin(encoded, markers), np.nan, encoded)
+    return encoded
+
+
+def _without_parsing(column: Column, feature: Feature) -> Floats | None:
+    """The fast way, for a column that already has the feature's type."""
     kind = column.dtype.kind
     if kind in {"number": "biuf", "boolean": "b"}.get(feature.kind, ""):
         if not isinstance(column, np.ndarray):
@@ -49,71 +70,13 @@ def encode_column(column: Column, feature: Feature) -> Floats:
         return np.ascontiguousarray(column, dtype=np.float64)
     if feature.kind == "date":
         moments = column if kind == "M" else iso_moments(column)
-        if moments is not None:
-            return _seconds(moments)
+        return None if moments is None else _seconds(moments)
     if kind == "O" and feature.kind == "number" and isinstance(column, np.ndarray):
         cells = column.tolist()
-        if set(map(type, cells)) <= {float, type(None)}:
+        types = set(map(type, cells))
+        if types <= {float, type(None)} or (types == {int} and max(map(abs, cells)) < 2**64):
             return np.array(cells, dtype=np.float64)
-    codes, values = distinct(column, feature.name)
-    try:
-        return _encode_values(values, feature)[codes]
-    except CellError as error:
-        row = np.argmax(codes == error.place) + 1
-        raise TreegenError(
-            f"column {feature.name!r}, row {row}: {listing([values[error.place]])} {error}"
-        ) from None
-
-
-def _encode_values(values: Sequence[Any], feature: Feature) -> Floats:
-    numbers: Sequence[float | None]
-    if feature.kind == "category":
-        find = _category_finder(feature)
-        numbers = [None if value is None else find(value) for value in values]
-        return np.array(numbers, np.float64)
-    if feature.kind == "date":
-        texts = [value.strip() if isinstance(value, str) else "" for value in values]
-        try:
-            seconds, _ = parse_dates(texts, first_year=feature.spelling.first_year)
-        except CellError as error:  # it names an option of the reader
-            advice = f"{error} for a file, or in a frame use pd.to_datetime"
-            raise CellError(error.place, advice) from None
-        pairs = zip(values, seconds, strict=True)
-        numbers = [to_seconds(value) if isinstance(value, date) else x for value, x in pairs]
-    else:
-        numbers = list(map(_number, values))
-    if feature.kind == "boolean":
-        numbers = [x if x in (0, 1) else None for x in numbers]
-    encoded = np.array(numbers, np.float64)
-    for place in np.flatnonzero(np.isnan(encoded)).tolist():
-        value = values[place]
-        if value is not None and not (isinstance(value, str) and is_gap(value)):
-            raise CellError(place, f"is not a {feature.kind}")
-    return encoded
-
-
-def decode(column: ArrayLike, feature: Feature) -> NDArray[np.object_]:
-    """Plain Python values that encode to `column`: None where missing, datetimes for dates."""
-    encoded = np.asarray(column, dtype=np.float64)
-    missing = np.isnan(encoded)
-    filled = np.where(missing, 0, encoded)
-    if feature.kind == "number":
-        values = filled.astype(object)
-    elif feature.kind == "date":
-        values = filled.astype(np.int64).astype("datetime64[s]").astype(object)
-    else:
-        labels = np.array([*feature.categories, _unseen_label(feature)], dtype=object)
-        values = labels[filled.astype(np.intp)]  # UNSEEN is -1: the last
-    values[missing] = None
-    return values
-
-
-def _unseen_label(feature: Feature) -> str | int:
-    known = set(feature.categories)
-    numbers = range(999, 1000 + len(known))
-    text = isinstance(feature.categories[0], str)
-    labels = (f"unseen {number}" if text else number for number in numbers)
-    return next(label for label in labels if label not in known)
+    return None
 
 
 def _seconds(column: Column) -> Floats:
@@ -127,39 +90,83 @@ def _seconds(column: Column) -> Floats:
     return seconds
 
 
-def _number(value: Any) -> float | None:
-    if isinstance(value, str):
-        value = _text_value(value)
-    if isinstance(value, int) and abs(value) > LARGEST_EXACT:
-        value = Decimal(value)  # which becomes infinity where an int would overflow
-    return float(value) if isinstance(value, int | float | Decimal) else None
+def _category_codes(column: Column, feature: Feature) -> Floats:
+    places, values = distinct(column, feature.name)
+    find = _category_finder(feature)
+    codes = [math.nan if value is None else find(value) for value in values]
+    if None in codes:
+        unclear = np.isin(places, [place for place, code in enumerate(codes) if code is None])
+        if unclear.any():
+            row = int(unclear.argmax())
+            raise TreegenError(
+                f"column {feature.name!r}, row {row + 1}: {listing([values[places[row]]])} could "
+                f"be more than one of {listing(feature.categories)}; load the column as text"
+            )
+    return np.array(codes, np.float64)[places]
 
 
 @lru_cache(maxsize=1024)
-def _category_finder(feature: Feature) -> Callable[[Any], float]:
-    codes: dict[Any, int] = {label: code for code, label in enumerate(feature.categories)}
+def _category_finder(feature: Feature) -> Callable[[Any], float | None]:
+    """A function from a value to its code. That gives None where it cannot tell."""
+    codes: dict[Any, float] = {label: code for code, label in enumerate(feature.categories)}
+    markers = dict.fromkeys(missing_numbers(feature), math.nan)
+    words = dict.fromkeys(missing_texts(feature), math.nan)
 
     def among_numbers(value: Any) -> float:
         if isinstance(value, str):
-            return math.nan if is_gap(value) else codes.get(_text_value(value), UNSEEN)
-        return codes.get(float(value) if isinstance(value, Decimal) else value, UNSEEN)
+            if (text := value.strip().lower()) in words:
+                return math.nan
+            value = BOOLEANS.get(text, parse_number(text))
+        value = float(value) if isinstance(value, Decimal) else value
+        return markers.get(value, codes.get(value, UNSEEN))
 
-    if not isinstance(feature.categories[0], str):
+    if not feature.has_text:
         return among_numbers
-    # A CSV reader turns "007", "1.50" and "TRUE" into numbers and booleans. Those find their
-    # text again, unless two categories would claim one value.
-    by_value: dict[Any, int] = {}
-    for label, code in codes.items():
-        if (value := _text_value(label)) is not None:
-            by_value[value] = UNSEEN if value in by_value else code
+    codes |= words
+    forms, trimmed = loaded_forms(feature), padding(feature)
 
-    def among_texts(value: Any) -> float:
+    def among_texts(value: Any) -> float | None:
         if isinstance(value, str):
-            return codes.get(value, UNSEEN)
-        return codes.get(as_text(value), by_value.get(value, UNSEEN))
+            return codes.get(value.strip(trimmed), UNSEEN)
+        if isinstance(value, bool):
+            return forms.booleans.get(value, UNSEEN)
+        if isinstance(value, int | Decimal) and abs(value) > LARGEST_EXACT:
+            return codes.get(str(value), UNSEEN)
+        if isinstance(value, int | float | Decimal):
+            return forms.numbers.get(float(value), markers.get(float(value), UNSEEN))
+        if (seconds := seconds_of_day(value)) is not None:
+            return forms.times.get(seconds, UNSEEN)
+        if isinstance(value, date) and as_text(value) not in codes:
+            labels = map(str, feature.categories)
+            if any(looks_like_date(label) and not is_iso(label) for label in labels):
+                return None
+        return codes.get(as_text(value), UNSEEN)
 
     return among_texts
 
 
-def _text_value(text: str) -> float | None:
-    return BOOLEANS.get(text.strip().lower(), parse_number(text))
+def decode(column: ArrayLike, feature: Feature) -> NDArray[np.object_]:
+    """Plain Python values that encode to `column`: None, datetimes and times among them."""
+    encoded = np.asarray(column, dtype=np.float64)
+    missing = np.isnan(encoded)
+    filled = np.where(missing, 0, encoded)
+    if feature.kind == "number":
+        values = filled.astype(object)
+    elif feature.kind == "date":
+        values = filled.astype(np.int64).astype("datetime64[s]").astype(object)
+    elif feature.kind == "time":
+        seconds, places = np.unique(filled.astype(np.int64), return_inverse=True)
+        times = [time(x // 3600, x // 60 % 60, x % 60) for x in seconds.tolist()]
+        values = np.array(times, object)[places]
+    else:
+        labels = np.array([*feature.categories, _unseen_label(feature)], dtype=object)
+        values = labels[filled.astype(np.intp)]  # UNSEEN is -1: the last
+    values[missing] = None
+    return values
+
+
+def _unseen_label(feature: Feature) -> str | int:
+    taken = {*feature.categories, *missing_numbers(feature)}
+    numbers = range(999, 1000 + len(taken))
+    labels = (f"unseen {number}" if feature.has_text else number for number in numbers)
+    return next(label for label in labels if label not in taken)

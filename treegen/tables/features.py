@@ -3,66 +3,59 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date, time, timedelta
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from treegen.ir.cells import LARGEST_EXACT, as_text, is_code, is_gap, parse_number
+from treegen.ir.cells import LARGEST_EXACT, as_text, is_gap, parse_number
 from treegen.ir.errors import TreegenError
-from treegen.ir.features import Feature, Kind, Label
+from treegen.ir.features import Feature, Kind, Label, Spelling
 from treegen.ir.limits import FIRST_SECOND, LAST_SECOND
-from treegen.tables.columns import Column, Floats, distinct
-from treegen.tables.dates import looks_like_date
+from treegen.tables.columns import Column, Floats
+from treegen.tables.dates import iso_moments
 from treegen.tables.encoding import encode_column
+from treegen.tables.inference import FEW_VALUES, SAMPLE_SIZE, confirmed_kind, likely_kind, twins
+from treegen.tables.notation import Notation
+from treegen.tables.text import TextColumn
 
-FEW_VALUES = 10  # up to this many distinct numbers may as well be labels
-
-_DTYPE_KINDS: dict[str, Kind] = {
-    "f": "number",
-    "i": "number",
-    "u": "number",
-    "b": "boolean",
-    "M": "date",
-}
+_DTYPE_KINDS: dict[str, Kind] = {"b": "boolean", "M": "date"} | dict.fromkeys("fiu", "number")
 # In a frame's attrs: by column, its `Spelling` as JSON data. The model keeps it for later files.
 SPELLINGS = "treegen.spellings"
 
 
 def to_feature(name: str, column: Column, categorical: bool = False) -> tuple[Feature, Floats]:
     """The feature that a column makes, and its encoded values."""
-    kind = _DTYPE_KINDS.get(column.dtype.kind)
+    kind, spelling, encoded = _DTYPE_KINDS.get(column.dtype.kind), Spelling(), None
     if kind != "boolean" and (kind is None or categorical or _floats_would_merge(column)):
-        codes, values = distinct(column, name)
+        text = TextColumn(name, column, Notation(None, {}))
+        codes, values = text.distinct
         used = np.flatnonzero(np.bincount(codes)).tolist()
         present = [values[i] for i in used if values[i] is not None]
-        if any(isinstance(value, timedelta | np.timedelta64) for value in present[:1]):
-            raise TreegenError(
-                f"column {name!r} holds durations, which have no one form in SQL and code; make "
-                "it a number, such as a count of days, or leave it out with --ignore"
-            )
-        kind = _kind_of(present)
+        kind = _kind_of(present, text, categorical)
         declared = categorical or (kind == "number" and isinstance(column, pd.Categorical))
         if kind == "category" or (declared and present and kind != "boolean"):
             labels = dict(zip(present, _labels(present, name), strict=True))
             categories = tuple(sorted(set(labels.values())))
             places = {label: place for place, label in enumerate(categories)}
-            table = np.array(
-                [places[labels[v]] if v in labels else math.nan for v in values], float
-            )
+            table = np.array([places.get(labels.get(v, math.nan), math.nan) for v in values], float)
             had_missing = len(present) < len(used)
             return Feature(name, "category", categories, had_missing=had_missing), table[codes]
-    feature = Feature(name, kind, (False, True) if kind == "boolean" else ())
-    encoded = encode_column(column, feature)
+        if text.was_read(kind):
+            encoded, spelling = text.encoded(kind), text.spelling(kind)
+    feature = Feature(name, kind, (False, True) if kind == "boolean" else (), spelling=spelling)
+    encoded = encode_column(column, feature) if encoded is None else encoded
     if kind == "date":
         # Placeholders such as 9999-12-31 move by a day or two, to leave room for a cut.
         encoded = encoded.clip(FIRST_SECOND, LAST_SECOND)
     had_missing = math.isnan(encoded.min())
     whole = kind == "number" and (column.dtype.kind in "iu" or all_whole(encoded))
     if whole or had_missing:
-        feature = replace(feature, whole=whole, had_missing=had_missing)
+        zero_one = whole and bool(np.fmax.reduce(encoded) == 1 and np.fmin.reduce(encoded) == 0)
+        feature = replace(feature, whole=whole, had_missing=had_missing, zero_one=zero_one)
     return feature, encoded
 
 
@@ -82,30 +75,34 @@ def _floats_would_merge(column: Column) -> bool:
     return len(np.unique(integers)) > len(np.unique(integers.astype(np.float64)))
 
 
-def _kind_of(values: Sequence[Any]) -> Kind:
+def _kind_of(values: Sequence[Any], column: TextColumn, declared: bool) -> Kind:
     types = set(map(type, values))
+    if any(issubclass(each, timedelta) for each in types):
+        raise TreegenError(
+            f"column {column.name!r} holds durations, which have no one form in SQL and code; "
+            "make it a number, such as a count of days, or leave it out with `ignore=`"
+        )
     if types == {bool}:
         return "boolean"
     if all(issubclass(each, int | float | Decimal) for each in types):
         merged = types == {int} and len({float(Decimal(x)) for x in values}) < len(values)
         return "category" if merged else "number"
-    if not all(issubclass(each, str | date | int | float) for each in types):
+    if declared:
         return "category"
-    texts = [value.strip() for value in values if isinstance(value, str)]
-    filled = sum(not is_gap(text) for text in texts[:50]) or len(texts) < len(values)
-    if not filled:
-        return "category"
-    if not types & {int, float} and all(looks_like_date(text) or is_gap(text) for text in texts):
+    if types == {time}:
+        return "time"
+    if all(issubclass(each, date) for each in types) or iso_moments(column.cells) is not None:
         return "date"
-    # `pd.read_csv` leaves a number column as text if it marks gaps with "?" or a space.
-    if types <= {str, int, float} and len(values) > FEW_VALUES and any(map(is_gap, texts)):
-        numbers = (
-            parse_number(text) is not None and not is_code(text)
-            for text in texts
-            if not is_gap(text)
-        )
-        return "number" if all(numbers) else "category"
-    return "category"
+    texts = (text for value in values if not is_gap(text := str(value).strip()))
+    sample = list(islice(texts, SAMPLE_SIZE))
+    if not all(any(map(str.isdigit, text)) or "inf" in text.lower() for text in sample):
+        return "category"
+    kind = likely_kind(sample)
+    # A few labels such as "1,2" or "$5" were left as text on purpose.
+    is_local = len(values) <= FEW_VALUES and None in map(parse_number, sample)
+    if kind == "number" and (is_local or twins(column.texts)):
+        return "category"
+    return confirmed_kind(column, kind, strict=False)
 
 
 def _labels(values: Sequence[Any], name: str) -> list[Label]:

@@ -10,7 +10,8 @@ class ReadOptions(TypedDict, total=False):
     separator: str | None  # one character, or "tab"
     decimal: str | None  # "." or ","
     date_order: str | None  # "dmy", "mdy" or "ymd"
-    first_year: int | None  # of the hundred that two-digit years stand for
+    first_year: int | None  # two-digit years fall in the 100 years that start here
     names: Sequence[str] | None  # for a file with no header
     header_line: int | None  # from 1
+    last_line: int | None  # the table's last line, if totals or notes follow it
     missing: Sequence[str] | None  # more words for a missing value: "WORD" or "COLUMN=WORD"

@@ -1,7 +1,8 @@
 """Parquet files, whose columns already have types."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,9 @@ _CHUNK_ROWS = 65_536
 def _opened(path: Path) -> Iterator[Any]:
     arrow = require("pyarrow", "parquet")
     try:
-        with require("pyarrow.parquet", "parquet").ParquetFile(path) as file:
+        # Spark's old timestamps would overflow in nanoseconds after the year 2262.
+        reader = require("pyarrow.parquet", "parquet").ParquetFile
+        with reader(path, coerce_int96_timestamp_unit="us") as file:
             yield file
     except arrow.ArrowException as error:
         raise TreegenError(f"this is not a readable Parquet file ({error})") from error
@@ -42,12 +45,26 @@ def read(path: Path) -> pd.DataFrame:
 
 def chunks(
     path: Path, names: Sequence[str], progress: Callable[[float], None] | None
-) -> Iterator[pd.DataFrame]:
+) -> Iterator[tuple[pd.DataFrame, Any]]:
+    """Each chunk as a frame, and as the Arrow data that it came from."""
     with _opened(path) as file:
         done, total = 0, file.metadata.num_rows
         if not total:
-            yield _frame(file.read(names))
+            yield _frame(empty := file.read(names)), empty
         for batch in file.iter_batches(_CHUNK_ROWS, columns=names):
-            yield _frame(batch).set_axis(pd.RangeIndex(done, done := done + len(batch)))
+            yield _frame(batch).set_axis(pd.RangeIndex(done, done := done + len(batch))), batch
             if progress:
                 progress(done / total)
+
+
+def pieces(tables: Iterable[dict[str, Any]]) -> Iterator[bytes]:
+    """The bytes of one file, from one or more sets of columns with the same names and types."""
+    arrow, sink, writer = require("pyarrow", "parquet"), BytesIO(), None
+    for table in map(arrow.table, tables):
+        writer = writer or require("pyarrow.parquet", "parquet").ParquetWriter(sink, table.schema)
+        writer.write_table(table)
+        yield sink.getvalue()
+        sink.truncate(sink.seek(0))
+    if writer:
+        writer.close()
+    yield sink.getvalue()

@@ -8,7 +8,7 @@ import numpy as np
 from treegen.ir.cells import parse_number
 from treegen.ir.features import Feature
 from treegen.tables.columns import Floats, listing
-from treegen.tables.features import FEW_VALUES
+from treegen.tables.inference import FEW_VALUES
 
 log = logging.getLogger("treegen")
 
@@ -51,7 +51,8 @@ def _reason(feature: Feature, column: Floats) -> str | None:
     words = np.mean([len(str(label).split()) for label in feature.categories[:200]])
     if words >= 5 and singles >= max(0.4 * size, 0.1 * rows):
         return "free text"
-    if size == rows or (rows >= _TINY_TABLE and size >= rows / 2):
+    has_common_values = counts[counts >= 5].sum() >= rows / 10
+    if size == rows or (rows >= _TINY_TABLE and size >= rows / 2 and not has_common_values):
         return "identifier"
     return None
 
@@ -60,7 +61,7 @@ def warn_of_likely_mistakes(feature: Feature, column: Floats) -> None:
     """Point out a kept column that may not be what its user thinks."""
     if feature.whole and len(column) >= _TINY_TABLE and column[0] in (0, 1):
         if column[-1] - column[0] == len(column) - 1 and (np.diff(column) == 1).all():
-            log.info(f"{feature.name!r} counts the rows; if that is all it does, use --ignore")
+            log.info(f"{feature.name!r} counts the rows; if that is all it does, use `ignore=`")
     elif len(feature.categories) > FEW_VALUES and isinstance(feature.categories[0], str):
         words = [text for text in feature.categories if parse_number(str(text)) is None]
         if 0 < len(words) <= len(feature.categories) / 5:

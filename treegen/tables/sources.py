@@ -1,6 +1,7 @@
 """Opens a path or standard input as Parquet, or as delimited UTF-8 text that can be read twice."""
 
 import gzip
+import re
 import shutil
 import sys
 import zlib
@@ -14,12 +15,25 @@ from typing import BinaryIO, TextIO
 
 from treegen.ir.errors import TreegenError
 from treegen.ir.limits import FIRST_YEARS
+from treegen.tables import arff
 from treegen.tables.columns import listing
 from treegen.tables.dates import DATE_ORDERS
 from treegen.tables.options import ReadOptions
 from treegen.tables.workbook import write_sheet
 
 _CHOICES = {"decimal": (".", ","), "date_order": DATE_ORDERS}
+# By first bytes: formats that are not read, and the pandas function that reads each.
+_OTHER_FORMATS = {
+    rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\x00": ("a Stata file", "read_stata"),
+    rb"\$FL[23]": ("an SPSS file", "read_spss"),
+    rb"\x00{12}\xc2\xea\x81\x60|HEADER RECORD\*{7}": ("a SAS file", "read_sas"),
+    rb"\xd0\xcf\x11\xe0": ("an old (.xls) or password-protected workbook", "read_excel"),
+    rb"ARROW1\x00|FEA1\x00": ("a Feather file", "read_feather"),
+    rb"SQLite format 3\x00": ("an SQLite database", "read_sql"),
+    rb"(?s).{8}DUCK.\x00": ("a DuckDB database", "read_sql"),
+    rb"\x00\x01\x00\x00Standard (Jet|ACE)": ("an Access database", "read_sql"),
+}
+_ARFF = re.compile(rb"(\xef\xbb\xbf)?(\s|%[^\n]*\n)*@relation\s", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -29,6 +43,8 @@ class Source:
     separator: str | None
     parquet: bool = False
     pointed: frozenset[int] = frozenset()  # columns whose decimal mark is known to be a point
+    header_line: int | None = None  # if the format says
+    nominal: tuple[str, ...] = ()  # columns that the format declares to be categories
 
     def open(self) -> TextIO:
         """The text, with every kind of line end as a line feed."""
@@ -49,7 +65,7 @@ def open_source(path: str | PathLike[str], options: ReadOptions) -> Iterator[Sou
     except UnicodeError:
         raise TreegenError(
             f"{label} is not {encoding} text, or holds NUL bytes; name its encoding with "
-            "--encoding (such as cp1252, gbk or utf-16)"
+            "`encoding=` (such as cp1252, gbk or utf-16)"
         ) from None
     except TreegenError as error:
         raise TreegenError(f"{label}: {error}") from None
@@ -65,16 +81,19 @@ def _check(options: ReadOptions) -> None:
         raise TreegenError(f"there is no option {listing(sorted(unknown))}; there are {known}")
     for name, choices in _CHOICES.items():
         if options.get(name) not in (None, *choices):
-            raise TreegenError(f"--{name.replace('_', '-')} must be one of {listing(choices)}")
+            raise TreegenError(f"`{name}=` must be one of {listing(choices)}")
     if (year := options.get("first_year")) is not None and year not in FIRST_YEARS:
-        raise TreegenError(f"--first-year must be a year, not {year!r}")
+        raise TreegenError(f"`first_year=` must be a year, not {year!r}")
+    for name in ("header_line", "last_line"):
+        if (line := options.get(name)) is not None and not (isinstance(line, int) and line > 0):
+            raise TreegenError(f"`{name}=` must be a line number from 1, not {line!r}")
     separator = options.get("separator") or ","
     if separator not in ("tab", "\\t") and (len(separator.encode()) > 1 or separator in '"\r\n'):
-        raise TreegenError(f"--separator must be one ASCII character or 'tab', not {separator!r}")
+        raise TreegenError(f"`separator=` must be one ASCII character or 'tab', not {separator!r}")
     try:
         "".encode(options.get("encoding") or "utf-8")
     except LookupError:
-        raise TreegenError(f"--encoding {options['encoding']!r} is not a known encoding") from None
+        raise TreegenError(f"the encoding {options['encoding']!r} is not known") from None
 
 
 def _unpack(source: Source, standard_input: bool, options: ReadOptions) -> Source:
@@ -87,24 +106,33 @@ def _unpack(source: Source, standard_input: bool, options: ReadOptions) -> Sourc
         with gzip.open(source.path) as packed:
             source = _copy(packed, source, "input")
     with source.path.open("rb") as file:
-        signature = file.read(5)
+        signature = file.read(1 << 16)
         if signature.startswith(b"PK\x03\x04"):
             path = source.scratch / "sheet"
             pointed = write_sheet(file, path, options)
             return replace(source, path=path, separator=",", pointed=pointed)
-    if signature.startswith(b"\xd0\xcf\x11\xe0"):
-        raise TreegenError("this is an old or password-protected workbook; save it as plain .xlsx")
-    if signature == b"PAR1\x15":
-        if given := [name.replace("_", "-") for name, value in options.items() if value]:
-            raise TreegenError(f"--{given[0]} does not apply to Parquet, which is read as stored")
+    for start, (name, reader) in _OTHER_FORMATS.items():
+        if re.match(start, signature):
+            raise TreegenError(
+                f"this is {name}; save the table as CSV, xlsx or Parquet, or load it with "
+                f"pandas.{reader}"
+            )
+    if signature.startswith(b"PAR1\x15"):
+        if given := [name for name, value in options.items() if value]:
+            raise TreegenError(f"`{given[0]}=` does not apply to Parquet, which is read as stored")
         return replace(source, parquet=True)
     if options.get("sheet") is not None:
-        raise TreegenError("--sheet applies only to a workbook")
+        raise TreegenError("`sheet=` applies only to a workbook")
     if encoding := options.get("encoding"):
         path = source.scratch / "utf-8"
         with source.path.open(encoding=encoding) as text, path.open("w", encoding="utf-8") as copy:
             shutil.copyfileobj(text, copy)
-        return replace(source, path=path)
+        source = replace(source, path=path)
+    if _ARFF.match(signature):
+        path = source.scratch / "arff"
+        with source.open() as text, path.open("w", encoding="utf-8", newline="") as copy:
+            line, nominal = arff.write_csv(text, copy)
+        return replace(source, path=path, separator=",", header_line=line, nominal=tuple(nominal))
     return source
 
 

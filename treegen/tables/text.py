@@ -1,33 +1,23 @@
-"""One column of a file's text, and its reading as numbers, dates or booleans."""
+"""A column of text or mixed values, and its reading as numbers, dates, times or booleans."""
 
-import shlex
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date, time, timedelta
+from decimal import Decimal
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from treegen.ir.cells import CellError, is_gap, parse_number
+from treegen.ir.cells import BOOLEANS, CellError, is_gap, parse_number
 from treegen.ir.errors import TreegenError
-from treegen.tables.columns import Codes, Column, distinct, listing
-from treegen.tables.dates import DateOrder, iso_moments, parse_dates
-from treegen.tables.numbers import parse_numbers, proven_decimal
+from treegen.ir.features import Feature, Kind, Spelling
+from treegen.ir.inputs import missing_numbers, time_seconds
+from treegen.tables.columns import Codes, Column, Floats, distinct, listing
+from treegen.tables.dates import is_iso, parse_date, parse_time, to_seconds
+from treegen.tables.notation import Notation, Values
 
 _MOST_MISSING_WORDS = 10  # more different ones than this are units or another spelling
-
-
-@dataclass
-class Habits:
-    """How a file spells numbers and dates: as the user says, or as its cells have proved."""
-
-    decimal: str | None
-    date_order: str | None
-    usual_decimal: str | None  # for a column that proves neither mark
-    points: bool  # whether 1.234 can be taken at its word
-    usual_order: str | None = None
-    proven: dict[str, str] = field(default_factory=dict)  # by column; later chunks keep to it
 
 
 @dataclass
@@ -35,108 +25,121 @@ class TextColumn:
     """Works on the distinct cells, and spreads the results over the rows at the end."""
 
     name: str
-    cells: "pd.Series[Any]"
-    missing: Collection[str]  # the user's words for a missing value
-    first_year: int | None
-    habits: Habits
-    line_of: Callable[[int], int]
+    cells: Column
+    notation: Notation | None  # None if only plain numbers may be read
+    missing: Collection[str] = ()  # markers for a missing value
+    line_of: Callable[[int], int] | None = None  # by row; None if the column is a frame's
+    _read: dict[Kind, tuple[Values, list[int]]] = field(default_factory=dict)
 
     @cached_property
-    def _distinct(self) -> tuple[Codes, list[Any]]:
-        return distinct(self.cells.array, self.name)
-
-    @cached_property
-    def unique(self) -> "pd.Series[Any]":
-        """The distinct cells that are not empty. Cheaper than `codes`, where that is enough."""
-        return pd.Series(self.cells.unique(), dtype=self.cells.dtype).dropna()
+    def distinct(self) -> tuple[Codes, list[Any]]:
+        return distinct(self.cells, self.name)
 
     @property
     def codes(self) -> Codes:
-        return self._distinct[0]
-
-    @cached_property
-    def raw(self) -> list[str]:
-        return ["" if value is None else str(value) for value in self._distinct[1]]
-
-    @cached_property
-    def texts(self) -> list[str]:
-        """The distinct cells without spaces round them, and "" for the user's missing words."""
-        return ["" if text in self.missing else text for text in map(str.strip, self.raw)]
+        return self.distinct[0]
 
     @cached_property
     def counts(self) -> Codes:
         return np.bincount(self.codes, minlength=len(self.texts))
 
+    @cached_property
+    def texts(self) -> list[str]:
+        """The distinct cells without spaces round them. A marker, or no text, gives ""."""
+        texts = [cell.strip() if isinstance(cell, str) else "" for cell in self.distinct[1]]
+        return ["" if text in self.missing else text for text in texts] if self.missing else texts
+
     def where(self, places: Sequence[int]) -> str:
-        """The column, line and text of the first row that holds one of these distinct cells."""
+        """The column, line and value of the first row that holds one of these distinct cells."""
         row = int(np.isin(self.codes, places).argmax())
-        line, text = self.line_of(self.cells.index[row]), self.texts[self.codes[row]]
-        return f"column {self.name!r}, line {line}: {listing([text])}"
+        line = f"line {self.line_of(row)}" if self.line_of else f"row {row + 1}"
+        place = self.codes[row]
+        cell = self.texts[place] or self.distinct[1][place]
+        return f"column {self.name!r}, {line}: {listing([cell])}"
 
-    def strays(self, values: Sequence[object]) -> list[int]:
-        """The distinct cells that got no value, though they do not mark a gap."""
-        return [i for i, value in enumerate(values) if value is None and not is_gap(self.texts[i])]
-
-    def not_a(self, kind: str, strays: Sequence[int]) -> str:
-        others = int(self.counts[strays].sum()) - 1
-        word = self.texts[self.codes[np.isin(self.codes, strays).argmax()]]
-        declare = f"it, or declare it with --missing {shlex.quote(word[:60])}"
-        return (
-            f"{self.where(strays)} is not a {kind}"
-            + (f" (nor {'is' if others == 1 else 'are'} {others:,} more)" if others else "")
-            + f"; correct {declare if len(strays) <= _MOST_MISSING_WORDS else 'them in the file'}"
-        )
-
-    def numbers(self) -> list[int | float | None]:
-        habits = self.habits
-        decimal = habits.decimal or habits.proven.get(self.name)
-        if not decimal and (decimal := proven_decimal(self.texts[:: 1 + len(self.texts) // 2000])):
-            habits.proven[self.name] = decimal
-        plain = "." if habits.points and "," not in "".join(self.texts) else None
-        try:
-            numbers = parse_numbers(self.texts, decimal or habits.usual_decimal or plain)
-        except CellError as error:
-            raise TreegenError(f"{self.where([error.place])} {error}") from None
-        if markers := set(map(parse_number, self.missing)) - {None}:  # -999 is also -999.0
-            for place in [i for i, number in enumerate(numbers) if number in markers]:
-                self.texts[place], numbers[place] = "", None
-        return numbers
-
-    def dates(self) -> Column:
-        if not self.missing and (moments := iso_moments(self.cells.array)) is not None:
-            return moments.astype("datetime64[s]")
-        habits = self.habits
-        order = cast(DateOrder | None, habits.date_order or habits.proven.get(self.name))
-        usual = cast(DateOrder | None, habits.usual_order)
-        try:
-            seconds, order = parse_dates(self.texts, order, usual, self.first_year)
-        except CellError as error:
-            raise UnclearDates(f"{self.where([error.place])} {error}") from None
-        if order:
-            habits.proven[self.name] = habits.usual_order = order
-        if strays := self.strays(seconds):
-            raise TreegenError(self.not_a("date", strays))
-        return np.array(seconds, dtype="datetime64[s]")[self.codes]
-
-    def spread_numbers(self, numbers: Sequence[float | None]) -> Column:
-        """Integers if every row has one, as pandas would give; otherwise floats."""
-        used = [x if count else 0 for x, count in zip(numbers, self.counts.tolist(), strict=True)]
-        whole = all(type(x) is int and abs(x) < 2**63 for x in used)
-        return np.array(used, dtype=np.int64 if whole else np.float64)[self.codes]
-
-
-class UnclearDates(TreegenError):
-    """This column leaves its dates open, though another may settle the order of day and month."""
-
-
-def read_columns(readers: Sequence[Callable[[], Column]]) -> list[Column]:
-    """Run each reader; those with unclear dates again, after the rest have shown the order."""
-    columns: dict[int, Column] = {}
-    for last_try in (False, True):
-        for place, reader in enumerate(readers):
+    def read(self, kind: Kind) -> tuple[Values, list[int]]:
+        """Each distinct cell's encoded value, and the cells that are neither read nor missing."""
+        if kind not in self._read:
             try:
-                columns[place] = columns[place] if place in columns else reader()
-            except UnclearDates:
-                if last_try:
-                    raise
-    return [columns[place] for place in range(len(readers))]
+                self._read[kind] = self._with_strays(self._parse(kind), kind)
+            except CellError as error:
+                advice = "" if self.line_of else " in read_table, or convert the column"
+                raise TreegenError(f"{self.where([error.place])} {error}{advice}") from None
+        return self._read[kind]
+
+    def checked(self, kind: Kind) -> Values:
+        """As `read`, but a cell that cannot be read is an error."""
+        values, strays = self.read(kind)
+        if not strays:
+            return values
+        problem = f"{self.where(strays)} is not a {kind}"
+        if (others := int(self.counts[strays].sum()) - 1) > 0:
+            problem += f" (nor {'is' if others == 1 else 'are'} {others:,} more)"
+        if self.line_of and len(strays) > _MOST_MISSING_WORDS:
+            problem += "; correct them in the file"
+        elif self.line_of:
+            problem += (
+                f'; correct it, or declare it with `missing=["{self.texts[strays[0]][:60]}"]`'
+            )
+        raise TreegenError(problem)
+
+    def encoded(self, kind: Kind) -> Floats:
+        return np.array(self.checked(kind), np.float64)[self.codes]
+
+    def was_read(self, kind: Kind) -> bool:
+        return kind in self._read
+
+    def spelling(self, kind: Kind) -> Spelling:
+        """What a model must know to read this column again."""
+        found = self.notation.found if self.notation and kind != "category" else Spelling()
+        markers, tidied = set(self.missing), found.tidied
+        if self.was_read(kind) and kind in ("date", "time"):
+            is_plain = is_iso if kind == "date" else lambda text: time_seconds(text) is not None
+            tidied = not all(is_plain(text) or is_gap(text) for text in self.texts)
+        if kind == "date":  # a loader may make a date of the marker 31/12/9999
+            moments = (parse_date(word, found.date_order or "dmy") for word in self.missing)
+            markers.update(str(np.datetime64(x, "s")) for x in moments if x is not None)
+        return replace(found, missing=tuple(sorted(markers)), tidied=tidied)
+
+    def _parse(self, kind: Kind) -> Values:
+        texts, notation = self.texts, self.notation
+        if kind == "time":
+            return list(map(parse_time, texts))
+        if notation and kind == "date":
+            return notation.dates(texts)
+        return notation.numbers(texts) if notation else list(map(parse_number, texts))
+
+    def _with_strays(self, values: Values, kind: Kind) -> tuple[Values, list[int]]:
+        cells, strays = self.distinct[1], []
+        words = {word.lower() for word in self.missing}
+        for place in [place for place, value in enumerate(values) if value is None]:
+            cell, text = cells[place], self.texts[place].lower()
+            if not (cell is None or (isinstance(cell, str) and (is_gap(text) or text in words))):
+                values[place] = _typed(BOOLEANS.get(text, cell), kind)
+                if values[place] is None:
+                    strays.append(place)
+        if self.missing:  # -999 is also -999.0
+            spelling = Spelling(missing=tuple(self.missing))
+            markers = set(missing_numbers(Feature(self.name, kind, spelling=spelling)))
+            values = [None if value in markers else value for value in values]
+        if kind == "boolean":
+            strays += [place for place, value in enumerate(values) if value not in (0, 1, None)]
+        return values, [place for place in strays if self.counts[place]]
+
+
+def _typed(value: Any, kind: Kind) -> float | None:
+    """The encoding of a value that is not text, if it is of this kind."""
+    if kind == "date":
+        return to_seconds(value) if isinstance(value, date) else None
+    if kind == "time":
+        return seconds_of_day(value)
+    if isinstance(value, int):
+        value = Decimal(value)  # which becomes infinity where an int would overflow
+    return float(value) if isinstance(value, float | Decimal) else None
+
+
+def seconds_of_day(value: Any) -> int | None:
+    if isinstance(value, time):
+        return value.hour * 3600 + value.minute * 60 + value.second
+    # MySQL's drivers give a TIME as a timedelta.
+    return value.seconds if isinstance(value, timedelta) and not value.days else None

@@ -1,7 +1,7 @@
 """A frame and a target, to the typed columns that the learners take."""
 
 import logging
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -14,6 +14,7 @@ from treegen.ir import limits
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Label, Spelling
 from treegen.ir.format import spelling_from
+from treegen.ir.nulls import NULL_WORDS, null_codes
 from treegen.tables.columns import (
     Column,
     Floats,
@@ -25,7 +26,8 @@ from treegen.tables.columns import (
     listing,
 )
 from treegen.tables.encoding import encode_column
-from treegen.tables.features import FEW_VALUES, SPELLINGS, check_unicode, to_feature
+from treegen.tables.features import SPELLINGS, check_unicode, to_feature
+from treegen.tables.inference import FEW_VALUES
 from treegen.tables.screening import useless_columns, warn_of_likely_mistakes
 
 log = logging.getLogger("treegen")
@@ -35,6 +37,7 @@ _KIND_PLURALS = {
     "category": "Categories",
     "boolean": "Booleans",
     "date": "Dates",
+    "time": "Times of day",
 }
 
 
@@ -91,19 +94,23 @@ def prepare(
     if not len(encoded) or (weights is not None and not weights.any()):
         cause = "a weight above zero" if len(encoded) else f"a value for {target_name!r}"
         raise TreegenError(f"no row has {cause}")
+    if len(table) > limits.MAX_FEATURES:
+        raise TreegenError(
+            f"the table has {len(table):,} columns; the limit is {limits.MAX_FEATURES:,}"
+        )
 
     typed = [to_feature(name, column, name in declared) for name, column in table.items()]
     left_out = useless_columns(typed, declared) if screen else {}
     typed = [(feature, column) for feature, column in typed if feature.name not in left_out]
     _check_features([feature for feature, _ in typed], left_out)
-    features, columns = zip(*typed, strict=True)
     noted = getattr(frame, "attrs", {}).get(SPELLINGS, {})
-    spellings = defaultdict(Spelling, {name: spelling_from(noted[name]) for name in noted})
-    if spellings:
-        features = tuple(replace(f, spelling=spellings[f.name]) for f in features)
+    spellings = {name: spelling_from(noted[name]) for name in noted}
+    features = tuple(_recorded(f, column, spellings.get(f.name)) for f, column in typed)
+    columns = tuple(_with_one_null(feature, column, screen) for feature, column in typed)
     values = encoded.astype(np.intp) if answer.categories else encoded
+    spelling = spellings.get(target_name, answer.spelling)
     training = Training(
-        features, columns, target_name, answer.categories, values, weights, spellings[target_name]
+        features, columns, target_name, answer.categories, values, weights, spelling
     )
     if screen:
         _describe(training, size, task, ignored, left_out)
@@ -111,6 +118,31 @@ def prepare(
             if feature.name not in declared:
                 warn_of_likely_mistakes(feature, column)
     return training
+
+
+def _recorded(feature: Feature, column: Floats, from_file: Spelling | None) -> Feature:
+    """The feature with all that a later reading of its column needs."""
+    spelling = from_file or feature.spelling
+    if feature.has_text and feature.had_missing:
+        # Another file, or another loader, may leave these words where this one had missing values.
+        words = {*spelling.missing, *NULL_WORDS, "?"}.difference(feature.categories)
+        spelling = replace(spelling, missing=tuple(sorted(words)))
+    share = float(np.isnan(column).mean()) if feature.had_missing else 0.0
+    return replace(feature, spelling=spelling, missing_share=share)
+
+
+def _with_one_null(feature: Feature, column: Floats, note: bool) -> Floats:
+    """One code for missing values and the categories that load as missing; see ir/nulls.py."""
+    nulls = null_codes(feature)
+    if not nulls or (len(nulls) == 1 and not feature.had_missing):
+        return column
+    if note:
+        words = listing(feature.categories[code] for code in nulls)
+        log.warning(
+            f"column {feature.name!r}: the rules treat {words} and missing values alike, since "
+            "pandas loads them alike; to tell them apart, rename the category"
+        )
+    return np.where(np.isin(column, nulls) | np.isnan(column), nulls[0], column)
 
 
 def _named_columns(frame: Any) -> tuple[dict[str, Column], int]:
@@ -156,7 +188,7 @@ def _type_target(
 ) -> tuple[Feature, Floats]:
     """The target as a feature, whose categories are the classes."""
     if task not in (None, "classification", "regression"):
-        raise TreegenError(f"--task must be classification or regression, not {task!r}")
+        raise TreegenError(f"`task=` must be classification or regression, not {task!r}")
     if task == "regression":
         try:
             encoded = encode_column(column, Feature(name))
@@ -165,6 +197,8 @@ def _type_target(
         answer = Feature(name, had_missing=bool(np.isnan(encoded).any()))
     else:
         answer, encoded = to_feature(name, column)
+        if answer.kind == "time":
+            answer, encoded = to_feature(name, column, categorical=True)
     if answer.kind == "number" and np.isinf(encoded).any():
         row = np.isinf(encoded).argmax() + 1
         raise TreegenError(f"the target {name!r} is infinite in row {row}; fix or remove that row")
@@ -175,12 +209,12 @@ def _type_target(
             answer = replace(answer, categories=tuple(map(float, answer.categories)))
     if answer.kind == "date":
         raise TreegenError(
-            f"the target {name!r} holds dates; make them numbers, or use --task classification"
+            f'the target {name!r} holds dates; make them numbers, or use `task="classification"`'
         )
     if len(answer.categories) > limits.MAX_CLASSES:
         raise TreegenError(
             f"the target {name!r} has {len(answer.categories):,} classes; the limit is "
-            f"{limits.MAX_CLASSES:,} (for numbers, use --task regression)"
+            f'{limits.MAX_CLASSES:,} (for numbers, use `task="regression"`)'
         )
     return answer, encoded
 
@@ -205,17 +239,13 @@ def _weights(name: str, column: Column) -> Floats:
 
 def _check_features(features: Sequence[Feature], left_out: dict[str, str]) -> None:
     if not features:
-        why = f": {_with_reasons(left_out)}; --categorical keeps one" if left_out else ""
+        why = f": {_with_reasons(left_out)}; `categorical=` keeps one" if left_out else ""
         raise TreegenError(f"no column is left to learn from{why}")
-    if len(features) > limits.MAX_FEATURES:
-        raise TreegenError(
-            f"the table has {len(features):,} columns; the limit is {limits.MAX_FEATURES:,}"
-        )
     for feature in features:
         if len(feature.categories) > limits.MAX_CATEGORIES:
             raise TreegenError(
                 f"{feature.name!r} has {len(feature.categories):,} categories; the limit is "
-                f"{limits.MAX_CATEGORIES:,}, so leave it out with --ignore"
+                f"{limits.MAX_CATEGORIES:,}, so leave it out with `ignore=`"
             )
 
 
@@ -229,7 +259,7 @@ def _describe(
     name, classes = training.target_name, training.classes
     if log.isEnabledFor(logging.INFO):
         goal = f"classification into {listing(classes)}" if classes else "regression"
-        inferred = "" if task else " (inferred; --task sets it)"
+        inferred = "" if task else " (inferred; `task=` sets it)"
         log.info(f"{counted(size, 'row')}. Target {name!r}: {goal}{inferred}")
         for kind, plural in _KIND_PLURALS.items():
             if names := [feature.name for feature in training.features if feature.kind == kind]:
@@ -237,7 +267,7 @@ def _describe(
         if ignored:
             log.info(f"Ignored: {listing(ignored, 12)}")
     if left_out:
-        log.warning(f"Left out: {_with_reasons(left_out)}; --categorical keeps a column")
+        log.warning(f"Left out: {_with_reasons(left_out)}; `categorical=` keeps a column")
     if dropped := size - len(training.target):
         log.warning(f"Dropped {counted(dropped, 'row')} with no value for {name!r}")
     if len(classes) == 1:

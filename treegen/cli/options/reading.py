@@ -24,6 +24,7 @@ class Reading(TypedDict, total=False):
         list[str], Option(metavar="A,B,...", help="Name the columns of a bare file."), comma_list
     ]
     header_line: Annotated[int, Option(metavar="N", help="The line that has the names.")]
+    last_line: Annotated[int, Option(metavar="N", help="Where it ends, above totals or notes.")]
     missing: Annotated[
         list[str], Option(metavar="[COLUMN=]WORD", help="A word for a missing value. Repeatable.")
     ]

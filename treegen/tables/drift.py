@@ -1,0 +1,78 @@
+"""What new rows hold that training did not: unseen categories, and columns that have gone empty."""
+
+import logging
+from collections import Counter
+
+import numpy as np
+
+from treegen.ir.cells import folded
+from treegen.ir.features import UNSEEN, Feature
+from treegen.tables.columns import Column, Floats, counted, distinct, listing
+
+log = logging.getLogger("treegen")
+
+_EXAMPLES = 3
+_FEWEST_ROWS = 10  # fewer can all be missing by chance
+_NEARLY_ALL = 0.9
+_SAMPLE_ROWS = 32
+
+
+def lost_column_note(feature: Feature, rows: int, missing: int, unseen: int = 0) -> str | None:
+    """A warning if a column that was mostly filled in training is nearly all missing or unseen."""
+    before = feature.missing_share
+    if before is None and feature.had_missing:
+        missing = 0  # there is nothing to compare it with
+    if rows < _FEWEST_ROWS or missing + unseen < _NEARLY_ALL * rows or (before or 0) > 0.5:
+        return None
+    what = " or ".join(word for word, n in (("missing", missing), ("unseen", unseen)) if n)
+    then = "" if before is None else f", against {before:.0%} in training"
+    return f"column {feature.name!r} is {what} in {(missing + unseen) / rows:.0%} of the rows{then}"
+
+
+class Drift:
+    """A tally over any number of chunks, in memory that does not grow with them."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, tuple[Feature, list[int]]] = {}  # rows, missing and unseen
+        self._unseen: Counter[tuple[str, bool]] = Counter()  # by column, and whether only by case
+        self._examples: dict[tuple[str, bool], list[object]] = {}
+
+    def add(self, feature: Feature, column: Column, encoded: Floats) -> None:
+        _, counts = self._counts.setdefault(feature.name, (feature, [0, 0, 0]))
+        counts[0] += len(encoded)
+        counts[1] += np.count_nonzero(np.isnan(encoded))
+        if feature.kind != "category" or not (unseen := encoded == UNSEEN).any():
+            return
+        counts[2] += np.count_nonzero(unseen)
+        codes, values = distinct(column[unseen], feature.name)
+        known = {folded(str(label)) for label in feature.categories}
+        for value, rows in zip(values, np.bincount(codes).tolist(), strict=False):
+            if rows:
+                key = feature.name, folded(str(value)) in known
+                self._unseen[key] += rows
+                examples = self._examples.setdefault(key, [])
+                if len(examples) < _EXAMPLES and value not in examples:
+                    examples.append(value)
+
+    def add_whole(self, feature: Feature, column: Column, encoded: Floats) -> None:
+        """As `add` for an only chunk. A glance at a few rows spares most columns a full pass."""
+        if len(encoded) >= _FEWEST_ROWS:
+            glance = encoded[:: 1 + len(encoded) // _SAMPLE_ROWS]
+            if 2 * np.count_nonzero(np.isnan(glance)) > len(glance):
+                return self.add(feature, column, encoded)
+        if feature.kind == "category" and (encoded == UNSEEN).any():
+            return self.add(feature, column, encoded)
+        return None
+
+    def note(self, level: int) -> None:
+        """Log the counts. A difference of case is nearly always a mistake, so it always warns."""
+        for (name, by_case), rows in self._unseen.items():
+            why = ", as it differs from a known one only by case or accent form" if by_case else ""
+            log.log(
+                logging.WARNING if by_case else level,
+                f"column {name!r}: in {counted(rows, 'row')} the category is unseen{why} "
+                f"(such as {listing(self._examples[name, by_case])})",
+            )
+        for feature, counts in self._counts.values():
+            if note := lost_column_note(feature, *counts):
+                log.warning(note)
