@@ -31,13 +31,15 @@ def test_every_added_column_matches_the_model(cli, churn):
     exact = {"probability_no": float, "probability_yes": float}
     found = pd.read_csv(io.StringIO(printed.out), converters=exact)
     rows = treegen.read_table("churn.csv")
+    for sentence, label in zip(found.pop("rule"), found["prediction"], strict=True):
+        assert sentence.startswith("IF ")
+        assert f"THEN churn is {label}" in sentence
     assert found.to_dict("list") == {
         "customer_id": rows["customer_id"].tolist(),
         "prediction": churn.predict(rows).tolist(),
         "probability_no": churn.predict_proba(rows)[:, 0].tolist(),
         "probability_yes": churn.predict_proba(rows)[:, 1].tolist(),
         "rule_id": churn.apply(rows).tolist(),
-        "rule": [str(churn.rules[rule_id - 1]) for rule_id in churn.apply(rows)],
     }
 
 
@@ -178,10 +180,9 @@ def test_a_model_remembers_what_meant_missing(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "train.csv").write_text("x,y\n1.5,low\n2.5,low\n8.5,high\n9.5,high\n-999,high\n")
     (tmp_path / "new.csv").write_text("x\n-999\n-998\n")
-    shell("treegen learn train.csv --target y --missing -999 -o model.json -o model.py")
+    shell("treegen learn train.csv --target y --missing -999 -o model.json")
     shell("treegen predict model.json new.csv -o out.csv")
     assert (tmp_path / "out.csv").read_text().split() == ["prediction", "high", "low"]
-    assert 'pass "-999" as missing' in (tmp_path / "model.py").read_text()
 
 
 def test_a_model_remembers_how_its_target_and_years_were_written(cli):
@@ -192,7 +193,7 @@ def test_a_model_remembers_how_its_target_and_years_were_written(cli):
 
 
 def test_a_model_learned_from_decimal_commas_doubts_a_lone_point(cli):
-    Path("train.tsv").write_text("x\ty\n950,50\tlow\n7.685\thigh\n")
+    Path("train.tsv").write_text("x\ty\n950,50\tlow\n7685\thigh\n")
     cli("learn train.tsv --target y -o amounts.json")
     Path("new.tsv").write_text("x\n8.500\n950\n")
     assert "could be 8.5 or 8500" in cli("predict amounts.json new.tsv", 2).err
@@ -201,17 +202,55 @@ def test_a_model_learned_from_decimal_commas_doubts_a_lone_point(cli):
     assert cli("predict amounts.json new.tsv").out.split()[1:] == ["low", "high"]
 
 
-@pytest.mark.parametrize(
-    ("low", "high", "advice"),
-    [
-        (" Gov", " Private", "trim the spaces"),
-        ("$5", "$12.50", "plain numbers"),
-        ("28/07/2023", "28/07/2024", "YYYY-MM-DD"),
-        ("", "Private", 'pass "" as missing'),
-        ("2023-07-28", "2024-07-28", None),
-    ],
-)
-def test_the_header_asks_for_the_tidying_that_training_had(cli, low, high, advice):
-    Path("train.csv").write_text("x,y\n" + f"{low},a\n{high},b\n" * 3)
-    code = " ".join(cli("learn train.csv --target y --show python").out.split())
-    assert advice in code if advice else "convert" not in code
+def test_a_model_remembers_the_marks_and_date_order_that_training_settled(cli):
+    for low, high, later in [
+        ("950,50", "7.685", "8.500"),
+        ("5.5", "7,685", "8,500"),
+        ("25/01/2024", "25/06/2024", "01/12/2024"),
+    ]:
+        Path("train.tsv").write_text(f"x\ty\n{low}\tlow\n{high}\thigh\n")
+        cli("learn train.tsv --target y -o settled.json")
+        Path("new.tsv").write_text(f"x\tz\n{later}\t1,2\n")
+        assert cli("predict settled.json new.tsv").out == "prediction\nhigh\n"
+        assert treegen.load("settled.json").predict({"x": later})[0] == "high"
+
+
+def test_an_explanation_is_true_of_its_row(cli):
+    save_stump(["a", "b"])
+    Path("rows.csv").write_text("x,id\n1,1\n,2\n")
+    present, missing = table(cli("predict stump.json rows.csv --explain").out)
+    assert "missing" in missing["rule"]
+    assert "missing" not in present["rule"]
+
+
+def test_a_row_that_may_be_totals_gets_its_line(cli):
+    save_stump(["a", "b"])
+    Path("rows.csv").write_text("who,x\nAnn,1\nBo,1\nTotal,2\nCy,0\n")
+    printed = cli("predict stump.json rows.csv")
+    assert printed.out.split()[1:] == ["b", "b", "b", "a"]
+    assert "line 4 looks like a row of totals" in printed.err
+
+
+def test_a_column_that_has_gone_missing_is_noted(cli):
+    save_stump(["a", "b"])
+    note = "column 'x' is missing in 95% of the rows, against 0% in training"
+    Path("rows.csv").write_text("x,id\n1,a\n" + ",b\n" * 19)
+    assert note in cli("predict stump.json rows.csv").err
+    Path("rows.csv").write_text("x,id\n" + "1,a\n,b\n" * 10)
+    assert cli("predict stump.json rows.csv").err == ""
+
+
+@pytest.mark.parametrize("rows", [0, 70_000])
+def test_parquet_output_keeps_types_and_text(cli, rows):
+    need_module("pyarrow")
+    save_stump(["=a", "b"])
+    ids = pd.array([None] * 69_999 + [2**60 + 1], "Int64")
+    frame = pd.DataFrame({"x": [0, 1] * 35_000, "id": ids}).head(rows)
+    frame.to_parquet("rows.parquet")
+    frame.to_csv("rows.csv", index=False)
+    for data, last_id in ("rows.parquet", 2**60 + 1), ("rows.csv", str(2**60 + 1)):
+        cli(f"predict stump.json {data} --keep id --proba -o out.parquet")
+        found = pd.read_parquet("out.parquet", dtype_backend="pyarrow")
+        assert found["prediction"].tolist() == ["=a", "b"] * (rows // 2)
+        assert found["probability_b"].tolist() == [0.0, 1.0] * (rows // 2)
+        assert found["id"].tolist()[-1:] == ([last_id] if rows else [])
