@@ -13,17 +13,29 @@ def predictions(model, values, folder, **more):
 
 
 def test_missing_is_never_zero(tmp_path):
-    values = ["null", "undefined", "NaN", "0", "0n", "false", '""', '"1"', "[]"]
+    values = ["null", "undefined", "NaN", '""', '" N/A"', "0", "0n", "false", '"0.25"']
+    values += '"$1"', '"0x0"', '"1e"', "[]"
     got = predictions(stump(Feature("c"), 0.5, missing=1), values, tmp_path)
-    assert got[:6] == [2, 2, 2, 1, 1, 1]
-    assert all(message.startswith('column "c" must be a number') for message in got[6:])
+    assert got[:9] == [2] * 5 + [1] * 4
+    assert all(message.startswith('column "c" must be a number') for message in got[9:])
 
 
 @pytest.mark.parametrize("name", ["__proto__", "constructor"])
 def test_inherited_names_stay_data(name, tmp_path):
     code = treegen.emit(stump(Feature(name), 0.5, missing=1), "javascript")
     rows = f"""[JSON.parse('{{"{name}": 0}}'), {{}}].map(attempt)"""
-    assert node_eval(code, rows, tmp_path) == [1, 2]
+    found, absent = node_eval(code, rows, tmp_path)
+    assert found == 1
+    assert absent.startswith(f'the row has no column "{name}"')
+
+
+@pytest.mark.parametrize("name", ["age", "length", "size"])
+def test_a_wrong_row_is_not_taken_for_missing_values(name, tmp_path):
+    code = treegen.emit(stump(Feature(name), 0.5), "javascript")
+    rows = f"[{{ Age: 0 }}, [0], new Map([['{name}', 0]]), 'text', null, undefined].map(attempt)"
+    absent, *others = node_eval(code, rows, tmp_path)
+    assert absent.startswith(f'the row has no column "{name}"')
+    assert set(others) == {"a row must be an object, with a key for each column"}
 
 
 @pytest.mark.parametrize("zone", ["Pacific/Auckland", "America/Los_Angeles"])

@@ -53,8 +53,10 @@ def test_each_type_of_number_counts_as_its_float(trees, threshold, float32):
 
 @one_or_more_trees
 @pytest.mark.parametrize("threshold", [0.5, 0.3])
-@pytest.mark.parametrize("bad", ["1.5", "", b"1", np.str_("a"), date(2024, 1, 1), [1]])
-def test_text_in_a_numbers_place_names_the_column(trees, threshold, bad):
+@pytest.mark.parametrize(
+    "bad", ["$1.5", "1,5", "1_0", "-nan", b"1", np.str_("a"), date(2024, 1, 1), [1]]
+)
+def test_what_is_no_number_names_the_column(trees, threshold, bad):
     module = python_module(treegen.emit(stump(NUMBER, threshold, trees=trees), "python"))
     with pytest.raises(ValueError, match="'unit price' must be a number"):
         module.predict({"unit price": bad})

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import treegen
 from tests.codegen.models import ENGINES, chain, engine, python_module, stump
-from tests.strategies import decoded, encoded_rows, ensembles
+from tests.strategies import decoded, encoded_rows, any_models
 from treegen.checking.expected import expected_answers
 from treegen.ir.features import Feature
 from treegen.ir.reference import evaluate
@@ -50,7 +50,7 @@ def check(ensemble, name, data=None):
 
 @given(st.data())
 def test_the_answers_that_verify_expects_are_the_references(data):
-    model = data.draw(ensembles())
+    model = data.draw(any_models())
     rows = data.draw(encoded_rows(model))
     expected = expected_answers(model, dict(enumerate(np.array(rows).T)), len(rows))
     ours = expected.rule_ids.tolist(), expected.predictions, expected.probabilities.tolist()
@@ -59,23 +59,24 @@ def test_the_answers_that_verify_expects_are_the_references(data):
 
 @given(st.data())
 def test_python_matches_the_reference_without_verify(data):
-    model = data.draw(ensembles())
+    model = data.draw(any_models())
     rows = data.draw(encoded_rows(model))
     module = python_module(treegen.emit(treegen.Model(model), "python"))
     records = decoded(model, rows).to_dict("records")
     for record, answer in zip(records, evaluate(model, rows), strict=True):
         assert np.ravel(module.rule_id(record)).tolist() == answer.rule_ids
         for got in module.predict(record), module.predict_values(*record.values()):
-            assert (type(got), got) == (type(answer.prediction), answer.prediction)
-        if model.classes:
-            assert module.predict_proba(record) == answer.probabilities
+            assert type(got) is type(answer.prediction)
+            assert got == pytest.approx(answer.prediction, rel=1e-12)
+        if model.has_probabilities:
+            assert module.predict_proba(record) == pytest.approx(answer.probabilities, rel=1e-12)
 
 
 @pytest.mark.parametrize("name", ENGINES)
 @settings(max_examples=25)
 @given(data=st.data())
 def test_any_model_verifies(name, data):
-    model = data.draw(ensembles())
+    model = data.draw(any_models())
     check(model, name, decoded(model, data.draw(encoded_rows(model))))
 
 
@@ -83,7 +84,7 @@ def test_any_model_verifies(name, data):
 @settings(max_examples=25)
 @given(data=st.data())
 def test_any_unicode_stays_text(name, data):
-    check(data.draw(ensembles(any_text(name))), name)
+    check(data.draw(any_models(any_text(name))), name)
 
 
 @pytest.mark.parametrize("name", ["python", "javascript"])

@@ -69,7 +69,7 @@ def test_a_faulty_template_gets_a_message(text, message, tmp_path):
 
 
 def test_emit_needs_a_target_or_a_template(tmp_path):
-    with pytest.raises(treegen.TreegenError, match="either --template or a target"):
+    with pytest.raises(treegen.TreegenError, match="a target"):
         treegen.emit(STUMP)
     with pytest.raises(treegen.TreegenError, match="no template at"):
         treegen.emit(STUMP, template=tmp_path / "absent.jinja")

@@ -1,81 +1,92 @@
 """The `javascript` target: an ES module with JSDoc types."""
 
+from datetime import time
 from decimal import Decimal
+from typing import Any
 
-from treegen.codegen.naming import identifiers
-from treegen.codegen.script import Script
-from treegen.ir.trees import Ensemble, Leaf
-from treegen.rendering import render
+from treegen.codegen.columns import reader_tables
+from treegen.codegen.lowering import Lowering, Result, function_body
+from treegen.codegen.naming import camel_case, comment_label, identifiers
+from treegen.codegen.program import Program
+from treegen.codegen.syntax import Syntax, braced_escape
+from treegen.ir.cells import GAP_WORDS
+from treegen.ir.rules import Answer
+from treegen.ir.trees import Ensemble
 
 # Every object inherits these, so a row that lacks such a column would still seem to have it.
 _INHERITED = (
     "constructor hasOwnProperty isPrototypeOf propertyIsEnumerable toLocaleString toString valueOf "
     "__proto__ __defineGetter__ __defineSetter__ __lookupGetter__ __lookupSetter__"
 )
-_CONSTANTS = {
-    "True": "true",
-    "False": "false",
-    "inf": "Infinity",
-    "-inf": "-Infinity",
-    "nan": "NaN",
-}
 
 
-class _JavaScript(Script):
-    null, equal, unequal, either, both = "null", "===", "!==", " || ", " && "
-    entry, indent, missing = "[{}, {}]", "  ", "null, undefined or NaN"
+def _double(x: float) -> str:
+    # Where the shortest text drops just a final 5, ESLint rounds the other way and objects.
+    short, exact = repr(x), str(Decimal(x))
+    return exact if len(exact) == len(short) + 1 and "e" not in short else short.removesuffix(".0")
 
-    def constant(self, value: bool | float) -> str:
-        return _CONSTANTS[str(value)]
 
-    def bound(self, threshold: float, above: bool) -> str:
-        return f"{'>' if above else '<='} {_number(threshold)}"
-
-    def escape(self, character: str) -> str:
-        return f"\\u{{{ord(character):x}}}"
-
-    def negation(self, test: str, compound: bool) -> str:
-        return f"!({test})" if " " in test else f"!{test}"
-
-    def is_nan(self, variable: str) -> str:
-        return f"Number.isNaN({variable})"
-
-    def membership(self, variable: str, group: list[str] | int, negated: bool) -> str:
-        if isinstance(group, int):
-            return f"{'!' * negated}GROUP_{group}.has({variable})"
-        tests = (self.equality(variable, literal, negated) for literal in group)
-        return (self.both if negated else self.either).join(tests)
+JAVASCRIPT = Syntax(
+    nonfinite=("Infinity", "-Infinity", "NaN"),
+    double=_double,
+    escape=braced_escape,
+    name=camel_case,
+    is_nan="Number.isNaN({})",
+    equal="{} === {}",
+    unequal="{} !== {}",
+    in_group=("GROUP_{1}.has({0})", "!GROUP_{1}.has({0})"),
+    moments_as_text=True,
+    indent="  ",
+    joins_arms=True,
+    assignment="const {} = {};",
+    operations={
+        "abs": "Math.abs({})",
+        "exp": "Math.exp({})",
+        "log1p": "Math.log1p({})",
+        "max": "Math.max({}, {})",
+        "max_of": "Math.max({})",
+        "if_above": "{} > {} ? {} : {}",
+    },
+    width=88,
+)
 
 
 def emit_javascript(model: Ensemble) -> str:
     # The values are properties of one object, so no name is reserved.
     names = identifiers(feature.name for feature in model.features)
-    script = _JavaScript(model, [f"x.{name}" for name in names])
-    trees = [script.rule_steps(number) for number in range(len(model.trees))]
-    used = (model.features[position].name for position in model.used_features)
-    return render(
+    lowering = Lowering(model, JAVASCRIPT, [f"x.{name}" for name in names])
+    program = Program(lowering, "null, undefined or NaN")
+    label = model.classes[0] if model.classes else 0
+    return program.render(
         "javascript/module.mjs.jinja",
-        **script.context(),
-        result_type=_result_type(model),
-        inherited={script.literal(name) for name in used if name in _INHERITED.split()},
-        trees=trees,
-        answers=script.answers().values() if len(trees) == 1 else None,
-        leaves=_leaves(model) if len(trees) > 1 else None,
+        **(_single_parts(program) if program.is_single else _ensemble_parts(program)),
+        names=names,
+        tables=reader_tables(program.columns),
+        entries=_entries,
+        gap_words=sorted(GAP_WORDS),
+        inherited={column.name for column in program.columns} & set(_INHERITED.split()),
+        result_type={str: "string", bool: "boolean"}.get(type(label), "number"),
     )
 
 
-def _number(x: float) -> str:
-    # Where the shortest text drops just a final 5, ESLint rounds the other way and objects.
-    short, exact = repr(x), str(Decimal(x))
-    return exact if len(exact) == len(short) + 1 and "e" not in short else short
+def _single_parts(program: Program) -> dict[str, Any]:
+    def result(rule_id: int, answer: Answer) -> Result:
+        return Result(str(rule_id), comment_label(answer.prediction))
+
+    return {"body": function_body(program.single_arms(result), JAVASCRIPT)}
 
 
-def _result_type(model: Ensemble) -> str:
-    label = model.classes[0] if model.classes else 0
-    return {str: "string", bool: "boolean"}.get(type(label), "number")
+def _ensemble_parts(program: Program) -> dict[str, Any]:
+    trees = [
+        (len(arms) > 1, function_body(arms, JAVASCRIPT, 2)) for arms in program.ensemble_arms()
+    ]
+    return {**program.output_stage(), "bodies": trees, "leaves": program.leaves()}
 
 
-def _leaves(model: Ensemble) -> list[str]:
-    """What each rule adds to the scores, in order of id."""
-    nodes = (tree.nodes[position] for tree in model.trees for position in tree.leaves)
-    return [f"[{', '.join(map(_number, node.value))}]" for node in nodes if isinstance(node, Leaf)]
+def _entries(forms: list[tuple[float | bool | time, str | None]]) -> list[str]:
+    literal = JAVASCRIPT.literal
+    return [
+        f"[{literal(value)}, {'null' if label is None else literal(label)}]"
+        for value, label in forms
+        if not isinstance(value, time)  # JavaScript has no such type
+    ]

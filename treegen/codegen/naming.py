@@ -33,6 +33,15 @@ def identifiers(
     return result
 
 
+def pascal_case(identifier: str) -> str:
+    """From snake_case. An underscore stays before a digit, so distinct names stay distinct."""
+    return re.sub("(?:^|_)([a-z])", lambda match: match[1].upper(), identifier)
+
+
+def camel_case(identifier: str) -> str:
+    return identifier[0] + pascal_case(identifier)[1:]
+
+
 def _snake_case(name: str, ascii_only: bool) -> str:
     # Letters are judged by Unicode 3.2, so that the result is legal in every Python and
     # JavaScript and does not change with the Python that runs treegen.

@@ -2,106 +2,149 @@
 
 import keyword
 import math
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import groupby
+from operator import itemgetter
 from struct import pack, unpack
+from typing import Any
 
-from treegen.codegen.cascade import cascade
+from treegen.codegen.lowering import Arm, Lowering, Result, function_body
 from treegen.codegen.naming import identifiers
-from treegen.codegen.python_ensemble import ensemble_parts
-from treegen.codegen.script import Script
+from treegen.codegen.program import Program
+from treegen.codegen.python_readers import PYTHON, readers
+from treegen.codegen.script import PythonScript as PythonScript  # TRANSITIONAL
+from treegen.codegen.thresholds import Bound, bound
 from treegen.ir.features import Feature
-from treegen.ir.trees import Ensemble, NumberSplit
-from treegen.rendering import render
+from treegen.ir.formulas import formulas_of
+from treegen.ir.output import Divide
+from treegen.ir.rules import Answer
+from treegen.ir.trees import Ensemble, NumberSplit, Tree
 
-# The names that the template uses beside the model's variables, and "l", which linters forbid.
-_RESERVED = {
-    *keyword.kwlist,
-    "l",
-    "type",
-    "float",
-    "str",
-    "isnan",
-    "predict",
-    "row",
-    "ids",
-    "max",
-    "label_only",
-}
-
-
-class PythonScript(Script):
-    null, equal, unequal, either, both = "None", "is", "is not", " or ", " and "
-    entry, indent, missing = "{}: {}", "    ", "None, NaN, pandas.NA or NaT"
-
-    def constant(self, value: bool | float) -> str:
-        return str(value) if isinstance(value, bool) else f'float("{value}")'
-
-    def escape(self, character: str) -> str:
-        return "\\x3c" if character == "<" else character.encode("unicode_escape").decode()
-
-    def negation(self, test: str, compound: bool) -> str:
-        return f"not ({test})" if compound else f"not {test}"
-
-    def is_nan(self, variable: str) -> str:
-        return f"isnan({variable})"
-
-    def equality(self, variable: str, literal: str, negated: bool) -> str:
-        if literal in ("None", "True", "False"):
-            return super().equality(variable, literal, negated)
-        return f"{variable} {'!=' if negated else '=='} {literal}"
-
-    def membership(self, variable: str, group: list[str] | int, negated: bool) -> str:
-        labels = f"_GROUP_{group}" if isinstance(group, int) else f"{{{', '.join(group)}}}"
-        return f"{variable} {'not in' if negated else 'in'} {labels}"
-
-
-class _Direct(PythonScript):
-    """Tests for numbers as the caller gave them: `< next float` where `<=` would mislead."""
-
-    def bound(self, threshold: float, above: bool) -> str:
-        if max(_narrowed(threshold)) <= threshold:
-            return super().bound(threshold, above)
-        return f"{'>=' if above else '<'} {math.nextafter(threshold, math.inf)!r}"
+# The names that the templates use beside the model's variables, and "l", which linters forbid.
+_RESERVED = "abs float ids isnan l label_only log1p max predict row sum type values"
+# CPython's compiler nests each `elif` inside the arm before it, and has a limit on depth.
+_MOST_NESTED_ARMS = 150
 
 
 def emit_python(model: Ensemble) -> str:
-    width = len(model.base)
-    scores = ["score"] if width == 1 else [f"score_{i}" for i in range(width)]
-    variables = identifiers((feature.name for feature in model.features), {*_RESERVED, *scores})
-    script = PythonScript(model, variables)
-    single = len(model.trees) == 1
-    parts = _tree_parts(script) if single else ensemble_parts(script, scores)
-    template = f"python/{'tree' if single else 'ensemble'}.py.jinja"
-    return render(template, **script.context(), **parts, variables=variables)
+    scores = formulas_of(model.output, len(model.base)).scores
+    reserved = {*keyword.kwlist, *_RESERVED.split(), *scores}
+    variables = identifiers((feature.name for feature in model.features), reserved)
+    reading = readers(model)
+    unchecked = reading.plain_numbers == set(model.used_features) and _compares_any_type(model)
+    lowering = Lowering(model, PYTHON, variables, _bound_for_any_type if unchecked else bound)
+    program = Program(lowering, "None, NaN, pandas.NA or NaT")
+    if program.is_single:
+        template, parts = "tree", {"body": function_body(program.single_arms(_answer), PYTHON)}
+    else:
+        template, parts = "ensemble", _ensemble_parts(program)
+    imports = reading.imports | _imports(program)
+    return program.render(
+        f"python/{template}.py.jinja",
+        **parts,
+        imports=[(m, [n for _, n in ns]) for m, ns in groupby(sorted(imports), itemgetter(0))],
+        reading=reading,
+        variables=variables,
+        used=[variables[position] for position in model.used_features],
+        unchecked=unchecked,
+    )
 
 
-def _tree_parts(script: PythonScript) -> dict[str, object]:
-    model, answers = script.model, script.answers()
-    # Linters object to a branch that returns True beside one that returns False.
-    booleans = ((i, label) for i, label in enumerate(model.classes) if isinstance(label, bool))
-    spelled = {str(label): f"CLASSES[{i}]  # {label}" for i, label in booleans}
-    labels = {position: spelled.get(label, label) for position, (label, _) in answers.items()}
-    direct = _can_compare_directly(model)
-    fast = _Direct(model, script.variables) if direct else script
-    return {
-        "answers": answers.values(),
-        "rule_steps": script.rule_steps(0),
-        "label_steps": cascade(model.trees[0], labels, fast.test),
-        "direct": direct,
-    }
+def _answer(rule_id: int, answer: Answer) -> Result:
+    return Result(f"{rule_id}, {PYTHON.literal(answer.prediction)}")
 
 
-def _can_compare_directly(model: Ensemble) -> bool:
-    """Whether a single tree may skip checking its arguments, which costs more than the tree.
+def _imports(program: Program) -> set[tuple[str, str]]:
+    names = {("math", name) for name in program.arithmetic.operations & {"exp", "log1p"}}
+    if program.lowering.tests_nan:
+        names.add(("math", "isnan"))
+    if program.arithmetic.curves:
+        names.add(("bisect", "bisect_right"))
+    return names
+
+
+def _ensemble_parts(program: Program) -> dict[str, Any]:
+    """The trees are inline, in one function: a call for each would cost as much as the tree."""
+    model, scores = program.model, program.formulas.scores
+    blocks = [
+        _block(program.lowering.arms(tree, dict(_leaf_statements(tree, ids, scores))))
+        for tree, ids in zip(model.trees, model.rule_ids, strict=True)
+    ]
+    stage = program.output_stage({score: score for score in scores})
+    return {**stage, "blocks": blocks, "majority_checks": _majority_checks(model)}
+
+
+def _leaf_statements(
+    tree: Tree, ids: dict[int, int], scores: Sequence[str]
+) -> Iterator[tuple[int, list[str]]]:
+    names = scores[tree.output :]
+    for (position, rule_id), leaf in zip(ids.items(), tree.leaf_nodes, strict=True):
+        statements = [f"ids.append({rule_id})"]
+        for name, x in zip(names, leaf.value, strict=False):
+            if x:
+                statements.append(f"{name} += {x!r}" if x > 0 else f"{name} -= {-x!r}")
+        yield position, statements
+
+
+def _block(arms: Sequence[Arm]) -> str:
+    """One tree inside a function. It is laid out here, as a template would be much slower."""
+    flat = len(arms) > _MOST_NESTED_ARMS and _nests_too_deep(arms)
+    lines = ["    while True:  # once: so long a chain of `elif` would not compile"] if flat else []
+    for kind, depth, test, note, statements in arms:
+        indent = "    " * (depth + (2 if flat else 1))
+        if test:
+            lines.append(f"{indent}{'if' if flat else kind} {test}:{note and f'  # {note}'}")
+            indent += "    "
+        elif kind == "else" and not flat:
+            lines.append(f"{indent}else:")
+            indent += "    "
+        if statements:
+            lines.append(
+                indent + f"\n{indent}".join([*statements, "break"] if flat else statements)
+            )
+    return "\n".join(lines)
+
+
+def _nests_too_deep(arms: Sequence[Arm]) -> bool:
+    counts: list[int] = []  # of the arms so far, in each open chain
+    for arm in arms:
+        if arm.kind == "if":
+            counts.append(1)
+        elif arm.kind == "elif":
+            counts[-1] += 1
+        elif arm.kind == "end":
+            if sum(counts) > _MOST_NESTED_ARMS:
+                return True
+            counts.pop()
+    return False
+
+
+def _majority_checks(model: Ensemble) -> range:
+    """The trees of a forest after which one class may already have most of all the votes."""
+    count, stage = len(model.trees), model.output
+    is_vote = not stage.threshold and all(isinstance(step, Divide) for step in stage.steps)
+    if count < 8 or len(model.base) < 2 or any(model.base) or not is_vote:
+        return range(0)
+    votes = (leaf.value for tree in model.trees for leaf in tree.leaf_nodes)
+    if any(min(shares) < 0 or sum(shares) > 1 + 1e-12 for shares in votes):
+        return range(0)
+    return range(count // 2 + 1, count, max(count // 16, 2))
+
+
+def _compares_any_type(model: Ensemble) -> bool:
+    """Whether a single tree may skip converting its arguments, which costs more than the tree.
 
     NumPy rounds a threshold to a float32's or float16's own type, while Decimal and int compare
     without rounding themselves. So `np.float32(2.45) <= 2.45` and `Decimal("0.3") <= 0.3` mislead.
     """
-    if {model.features[position].kind for position in model.used_features} != {"number"}:
+    if len(model.trees) > 1 or model.is_list or not model.used_features:
         return False
     splits = (node for node in model.trees[0].nodes if isinstance(node, NumberSplit))
     return all(
-        _is_safe(t, model.features[split.feature]) for split in splits for t in split.thresholds
+        _is_safe(threshold, model.features[split.feature])
+        for split in splits
+        for threshold in split.thresholds
     )
 
 
@@ -114,6 +157,14 @@ def _is_safe(threshold: float, feature: Feature) -> bool:
     # Its thresholds lie between float32s and are no round decimals, so either spelling will do.
     above = math.nextafter(threshold, math.inf)
     return rounds_down or min(_narrowed(above)) >= above
+
+
+def _bound_for_any_type(feature: Feature, threshold: float, above: bool) -> Bound:
+    """`<= threshold` if no narrower type rounds it up, and else `< the next float`."""
+    note = bound(feature, threshold, above).note if feature.whole else ""
+    if max(_narrowed(threshold)) <= threshold:
+        return Bound(">" if above else "<=", threshold, note)
+    return Bound(">=" if above else "<", math.nextafter(threshold, math.inf), note)
 
 
 def _narrowed(number: float) -> tuple[float, float]:

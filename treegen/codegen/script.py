@@ -249,3 +249,29 @@ def _spellings(feature: Feature) -> dict[float, str]:
         for value, labels in claims.items()
         if len(labels) == 1 or as_text(value) in labels
     }
+
+
+class PythonScript(Script):
+    null, equal, unequal, either, both = "None", "is", "is not", " or ", " and "
+    entry, indent, missing = "{}: {}", "    ", "None, NaN, pandas.NA or NaT"
+
+    def constant(self, value: bool | float) -> str:
+        return str(value) if isinstance(value, bool) else f'float("{value}")'
+
+    def escape(self, character: str) -> str:
+        return "\\x3c" if character == "<" else character.encode("unicode_escape").decode()
+
+    def negation(self, test: str, compound: bool) -> str:
+        return f"not ({test})" if compound else f"not {test}"
+
+    def is_nan(self, variable: str) -> str:
+        return f"isnan({variable})"
+
+    def equality(self, variable: str, literal: str, negated: bool) -> str:
+        if literal in ("None", "True", "False"):
+            return super().equality(variable, literal, negated)
+        return f"{variable} {'!=' if negated else '=='} {literal}"
+
+    def membership(self, variable: str, group: list[str] | int, negated: bool) -> str:
+        labels = f"_GROUP_{group}" if isinstance(group, int) else f"{{{', '.join(group)}}}"
+        return f"{variable} {'not in' if negated else 'in'} {labels}"

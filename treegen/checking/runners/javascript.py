@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from datetime import datetime
+from datetime import datetime, time
 from pathlib import Path
 from shutil import which
 from tempfile import TemporaryDirectory
@@ -46,7 +46,7 @@ def _cell(raw: Any, value: Any) -> Any:
         raw = raw.item()
     if isinstance(raw, str | int | float):
         return raw
-    return value.isoformat() if isinstance(value, datetime) else value
+    return value.isoformat() if isinstance(value, datetime | time) else value
 
 
 def _unwrapped(wrapper: dict[str, str]) -> Any:
