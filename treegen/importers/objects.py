@@ -69,14 +69,14 @@ def unwrap(fitted: Any) -> tuple[list[Any], Any]:
 
 def read_fitted(fitted: Any, columns: Columns) -> SourceModel:
     """Read a whole object. A refusal lists every part of it that is not supported."""
+    if class_of(fitted)[0] == "pyspark":
+        from treegen.importers import spark
+
+        return spark.read(fitted, columns)
     try:
         return read_part(fitted, columns)
     except Unsupported as error:
-        reasons = list(dict.fromkeys([*_refusals(fitted), str(error)]))
-        if len(reasons) == 1:
-            raise
-        listing = "".join(f"\n- {reason}" for reason in reasons)
-        raise Unsupported(f"{len(reasons)} parts cannot be imported:{listing}") from error
+        raise Unsupported.listing([*_refusals(fitted), str(error)]) from error
 
 
 def read_part(fitted: Any, columns: Columns) -> SourceModel:

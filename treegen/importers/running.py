@@ -33,9 +33,11 @@ def run_source(fitted: Any, model: Ensemble, rows: pd.DataFrame, data: Any = Non
     """
     _, estimator = unwrap(fitted)
     library, _ = class_of(estimator)
-    if library not in ("sklearn", "imblearn", "xgboost", "lightgbm", "catboost"):
+    if library not in ("sklearn", "imblearn", "xgboost", "lightgbm", "catboost", "pyspark"):
         raise TreegenError(f"a {type(estimator).__name__} cannot be run as a source")
-    columns, parts = reread(fitted, model, data), list(parts_of(fitted))
+    # A sparse matrix goes to the source as it is, and says nothing of how the model was imported.
+    is_sparse = hasattr(data, "tocsr")
+    columns, parts = reread(fitted, model, None if is_sparse else data), list(parts_of(fitted))
     libraries = {class_of(part)[0] for _, part in parts}
     narrow = any(steps for steps, _ in parts) or "lightgbm" in libraries
     known = {f.name: f.categories or columns.encoded.get(i) for i, f in enumerate(model.features)}
@@ -44,6 +46,8 @@ def run_source(fitted: Any, model: Ensemble, rows: pd.DataFrame, data: Any = Non
 
     def answer(frame: pd.DataFrame, given: Values | None = None) -> tuple[Values, Values | None]:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            if is_sparse and given is not None:
+                return _predict(fitted, estimator, data.tocsr()[given], model)
             return _predict(fitted, estimator, typed(frame, model, columns, narrow, given), model)
 
     accepted = _accepted(answer, rows, known, ordinary)
@@ -63,6 +67,17 @@ def run_source(fitted: Any, model: Ensemble, rows: pd.DataFrame, data: Any = Non
     labels = [model.classes[i] for i in predictions] if model.classes else predictions.tolist()
     tolerance, floor = _tolerance(model) if "xgboost" in libraries else (_TOLERANCE, 1.0)
     return SourceAnswers(np.flatnonzero(accepted), labels, probabilities, tolerance, floor)
+
+
+def dense_rows(fitted: Any, matrix: Any) -> Values:
+    """A sparse matrix as this source reads it: to XGBoost, a cell that is not stored is missing."""
+    steps, estimator = unwrap(fitted)
+    rows: Values = matrix.toarray()
+    if steps or class_of(estimator)[0] != "xgboost":
+        return rows
+    stored, absent = matrix.tocoo(), np.ones(rows.shape, bool)
+    absent[stored.row, stored.col] = False
+    return np.where(absent, np.nan, rows)
 
 
 def _tolerance(model: Ensemble) -> tuple[float, float]:
@@ -147,6 +162,10 @@ def _predict(
 ) -> tuple[Values, Values | None]:
     """Positions of the classes and their probabilities, or else the numbers."""
     kind = class_of(estimator)
+    if kind[0] == "pyspark":
+        from treegen.importers import spark
+
+        return spark.predict(fitted, rows)
     if kind == ("xgboost", "Booster"):
         matrix = require("xgboost", "xgboost").DMatrix(
             rows, feature_types=estimator.feature_types, enable_categorical=True

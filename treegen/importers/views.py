@@ -24,6 +24,13 @@ NEVER_SEEN = object()  # stands for every label that no step knows
 class Unsupported(TreegenError):
     """A part of a model that cannot be imported, whatever else the user passes."""
 
+    @classmethod
+    def listing(cls, reasons: Iterable[str]) -> "Unsupported":
+        """One error for all the parts, so that they need not be found one at a time."""
+        distinct = list(dict.fromkeys(reasons))
+        heading = [f"{len(distinct)} parts cannot be imported:"] if len(distinct) > 1 else []
+        return cls("\n- ".join(heading + distinct))
+
 
 @dataclass(frozen=True, eq=False)
 class Stage:
