@@ -196,7 +196,7 @@ def test_a_model_learned_from_decimal_commas_doubts_a_lone_point(cli):
     Path("train.tsv").write_text("x\ty\n950,50\tlow\n7685\thigh\n")
     cli("learn train.tsv --target y -o amounts.json")
     Path("new.tsv").write_text("x\n8.500\n950\n")
-    assert "could be 8.5 or 8500" in cli("predict amounts.json new.tsv", 2).err
+    assert "could be 8500 or 8.5" in cli("predict amounts.json new.tsv", 2).err
     assert cli("predict amounts.json new.tsv --decimal ,").out.split()[1:] == ["high", "low"]
     Path("new.tsv").write_text("x\n8.500\n9500.5\n")
     assert cli("predict amounts.json new.tsv").out.split()[1:] == ["low", "high"]
