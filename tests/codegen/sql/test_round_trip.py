@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 import treegen
 from tests.codegen.sql import models
 from tests.conftest import EXAMPLES, need_module
-from tests.strategies import PLAIN_TEXT, ensembles
+from tests.strategies import PLAIN_TEXT, any_models
 from treegen.ir.features import Feature
 from treegen.ir.trees import Leaf, NumberSplit, Tree
 
@@ -51,7 +51,7 @@ def check(model, engine, **options):
 
 
 def check_every_output(model, engine, **options):
-    check(model, engine, proba=bool(model.classes), rule_id=True, **options)
+    check(model, engine, proba=model.ensemble.has_probabilities, rule_id=True, **options)
 
 
 @pytest.mark.parametrize(
@@ -61,7 +61,7 @@ def test_any_model(engine, text):
     examples = {"spark": 8, "clickhouse": 20}.get(engine["dialect"], 40)
 
     @settings(max_examples=examples)
-    @given(ensembles(text), st.sampled_from(["nested", "nested", "rules"]), st.booleans())
+    @given(any_models(text), st.sampled_from(["nested", "nested", "rules"]), st.booleans())
     def run(ensemble, style, one_select):
         # Not every name is legal everywhere; test_awkward_names covers those that are.
         rename = {feature.name: f"c{n}" for n, feature in enumerate(ensemble.features)}

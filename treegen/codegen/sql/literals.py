@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Context, Decimal
 
-from treegen.codegen.sql.dialects import Dialect
+from treegen.codegen.sql.dialect import Dialect
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
 
@@ -44,7 +44,7 @@ def _folded(dialect: Dialect, name: str) -> str:
     return name.upper() if plain else name
 
 
-def identifier(dialect: Dialect, name: str, fix: str = "use --rename") -> str:
+def identifier(dialect: Dialect, name: str, fix: str = "use `rename=`") -> str:
     if fault := name_fault(dialect, name):
         raise TreegenError(f"{dialect.title} cannot hold the name {name!r}, which {fault}; {fix}")
     opening, closing = dialect.quotes[0], dialect.quotes[1]
@@ -62,7 +62,7 @@ def name_parts(name: str) -> list[str]:
 
 
 def qualified(dialect: Dialect, name: str, option: str) -> str:
-    return ".".join(identifier(dialect, part, f"change {option}") for part in name_parts(name))
+    return ".".join(identifier(dialect, part, f"change `{option}=`") for part in name_parts(name))
 
 
 def label(dialect: Dialect, value: Label) -> str:
@@ -92,7 +92,7 @@ def string(dialect: Dialect, text: str) -> str:
         dialect.character.format(ord(part)) if position % 2 else quoted(part.replace("'", "''"))
         for position, part in enumerate(_CONTROL.split(text))
     ]
-    return parts[0] if len(parts) == 1 else f"({dialect.concatenation.join(parts)})"
+    return parts[0] if len(parts) == 1 else f"({joined(dialect, *parts)})"
 
 
 def double(dialect: Dialect, x: float) -> str:
@@ -100,6 +100,21 @@ def double(dialect: Dialect, x: float) -> str:
         raise TreegenError(f"a leaf of the model predicts {x}, which SQL cannot hold")
     digits = _safe_digits(x) if dialect.loose_parser else repr(x)
     return (dialect.scientific if "e" in digits else dialect.double).format(digits)
+
+
+def threshold(dialect: Dialect, x: float) -> str:
+    """A literal to compare a double with. It is plain digits wherever those are exact."""
+    if x.is_integer() and abs(x) < 2**31:
+        return str(int(x))
+    digits = repr(x)
+    is_short = len(digits) <= 16 and "e" not in digits
+    return digits if dialect.short_decimals and is_short else double(dialect, x)
+
+
+def joined(dialect: Dialect, *texts: str) -> str:
+    """The concatenation of these expressions."""
+    operator = dialect.concatenation
+    return operator.join(texts) if operator else f"CONCAT({', '.join(texts)})"
 
 
 def _safe_digits(x: float) -> str:
@@ -118,3 +133,9 @@ def _safe_digits(x: float) -> str:
 def moment(dialect: Dialect, seconds: float) -> str:
     spelling = dialect.timestamp if seconds % 86_400 else dialect.date
     return spelling.format(str(datetime(1970, 1, 1) + timedelta(seconds=seconds)))
+
+
+def time_of_day(dialect: Dialect, seconds: float) -> str:
+    """Text, which sorts as times do: not every engine has a TIME type."""
+    minutes, second = divmod(int(min(max(seconds, 0), 86_400)), 60)
+    return string(dialect, f"{minutes // 60:02}:{minutes % 60:02}:{second:02}")

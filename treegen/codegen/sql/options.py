@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from treegen.codegen.sql import literals
-from treegen.codegen.sql.dialects import DEFAULT, DIALECTS, Dialect, dialect_name
+from treegen.codegen.sql.dialect import Dialect
+from treegen.codegen.sql.dialects import DEFAULT, DIALECTS, dialect_name
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
 from treegen.ir.rules import require_probabilities

@@ -1,21 +1,33 @@
-"""The sql target: its options, and the whole statement."""
+"""The sql target: a model's steps, put together as one statement with a header."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from treegen.codegen.header import header_lines
-from treegen.codegen.sql import literals, outputs
+from treegen.codegen.sql import literals
+from treegen.codegen.sql.arithmetic import MOST_TERMS
 from treegen.codegen.sql.cases import Lines
-from treegen.codegen.sql.conditions import Conditions
-from treegen.codegen.sql.dialects import DEFAULT, DIALECTS, Dialect, check_limit, dialect_name
-from treegen.codegen.sql.layout import BATCH, Layout, Select
+from treegen.codegen.sql.dialect import UNLIMITED
+from treegen.codegen.sql.dialects import DEFAULT, DIALECTS
+from treegen.codegen.sql.layout import Step, in_steps, operand_count, without_steps
+from treegen.codegen.sql.options import ALL_COLUMNS, Options, query_columns
+from treegen.codegen.sql.readings import readings
 from treegen.ir.errors import TreegenError
+from treegen.ir.features import Label
+from treegen.ir.formulas import formulas_of
 from treegen.ir.trees import Ensemble
 from treegen.rendering import render
 
 _SOURCE = "\0"  # marks the table's place: no name or literal has it
+# The names of steps, and of the columns that they add.
+_OWN_NAME = re.compile(
+    r"(inputs|filled|trees?|scores?|stage|subtotal|input|keep)(_\d+)*_?|.*_(low|high)", re.DOTALL
+)
+_PLAIN_OUTPUT = re.compile(r"prediction|rule_id(_\d+)?")  # these need no quotes
+_READING_DEPTH = 3  # the levels of CASE that a reading, or a subquery on each row, uses up
 
 
 def emit_sql(
@@ -24,172 +36,226 @@ def emit_sql(
     dialect: str = DEFAULT,
     table: str = "data",
     keep: Sequence[str] = (),
+    rename: Mapping[str, str] | None = None,
+    lower_case: bool = False,
     proba: bool = False,
+    probability_of: Label | None = None,
     rule_id: bool = False,
+    alias: Mapping[str, str] | None = None,
     style: str = "nested",
     view: str | None = None,
     expression: bool = False,
-    rename: Mapping[str, str] | None = None,
     dbt: bool = False,
 ) -> str:
     """A query on `table`; docs/sql.md describes the options."""
-    key = dialect_name(dialect)
-    engine = DIALECTS[key]
-    keep = [keep] if isinstance(keep, str) else list(dict.fromkeys(keep))
-    _check_options(model, keep, proba, rule_id, style, view, expression, dbt)
-    if expression and key == "sqlite":
-        engine = replace(engine, quotes="``")  # never read as a string, so safe without "t."
-    alias = "t." if not expression and (engine.qualify or "*" in keep) else ""
-    names = column_names(model, rename or {})
-    if clash := literals.name_clash(engine, [*names.values(), *keep]):
+    options = Options(
+        dialect=dialect,
+        table=table,
+        keep=keep,
+        rename=rename or {},
+        lower_case=lower_case,
+        proba=proba,
+        probability_of=probability_of,
+        rule_id=rule_id,
+        alias=alias or {},
+        style=style,
+        view=view,
+        expression=expression,
+        dbt=dbt,
+    )
+    engine = DIALECTS[options.dialect]
+    body = _Statement(model, options).text()
+    text = _header(model, options, len(body.encode())) + body
+    too_long_for_view = len(text.encode()) > engine.view_size
+    if view and too_long_for_view:
         raise TreegenError(
-            f"{engine.title} takes {clash[0]!r} and {clash[1]!r} for one column; use --rename"
+            f"a view in {engine.title} holds {engine.view_size:,} bytes of SQL, and this query has "
+            f"{len(text.encode()):,}; leave out `view=`, and fill a table from the query"
         )
-    columns = {n: alias + literals.identifier(engine, name) for n, name in names.items()}
-    staged = not expression and "*" not in keep
-    selects = _selects(model, engine, columns, style, staged, proba, rule_id)
-    _pass_through(selects, model, engine, keep, alias)
-    check_limit(
-        engine, max(len(s.carried) + len(s.columns) for s in selects), engine.columns, "columns"
-    )
-    source = _dbt_source(table) if dbt else literals.qualified(engine, table, "--table")
-    body = render(
-        "sql/expression.sql.jinja" if expression else "sql/query.sql.jinja",
-        dialect=engine,
-        selects=_named_apart(selects, table),
-        source=_SOURCE + " t" * bool(alias),
-        ending=engine.ending if keep and selects[1:] else "",
-        view=view and literals.qualified(engine, view, "--view"),
-    )
-    recorded = {"keep": keep, "rename": dict(rename or {})}
-    text = _header(model, key, recorded, len(body.encode())) + body
     if dbt:
         text = re.sub(r"\{(?=[{%#])", "{{ '{' }}", text)
+        if too_long_for_view:
+            text = "{{ config(materialized='table') }}\n" + text
+    source = _dbt_source(table) if dbt else literals.qualified(engine, table, "table")
     text = text.replace(_SOURCE, source)
-    check_limit(engine, len(text.encode()), engine.size, "bytes")
+    engine.check_limit(len(text.encode()), engine.size, "bytes")
     return text
 
 
-def column_names(model: Ensemble, rename: Mapping[str, str]) -> dict[int, str]:
-    """The table's name for each feature that the model uses."""
-    known = {feature.name for feature in model.features}
-    if unknown := [name for name in rename if name not in known]:
-        raise TreegenError(f"--rename names {unknown[0]!r}, which is not a feature of the model")
-    names = {n: model.features[n].name for n in model.used_features}
-    names = {n: rename.get(name, name) for n, name in names.items()}
-    if len(set(names.values())) < len(names):
-        raise TreegenError("--rename gives two features the same column")
-    return names
+class _Statement:
+    """Chooses among the shapes in templates/sql, and names the columns."""
 
+    def __init__(self, model: Ensemble, options: Options) -> None:
+        self._model = model
+        self._options = options
+        self._columns = query_columns(model, options)
+        # Neither can pass through a chain of steps, whose own columns would come out with them.
+        self._one_select = options.expression or ALL_COLUMNS in options.keep
+        dialect = DIALECTS[options.dialect]
+        if self._one_select:
+            dialect = replace(dialect, nesting=dialect.nesting - _READING_DEPTH)
+        if options.expression and options.dialect == "sqlite":
+            dialect = replace(dialect, quotes="``")  # never read as a string, so safe without "t."
+        self._dialect = dialect
+        lateral = dialect.per_row == "lateral" and options.keep
+        qualify = (dialect.qualify or lateral or self._one_select) and not options.expression
+        self._prefix = "t." if qualify else ""
+        quoted = {n: self._prefix + self._quoted(name) for n, name in self._columns.inputs.items()}
+        self._readings = readings(model, dialect, quoted)
+        formulas = formulas_of(model.output, len(model.base))
+        self._taken = {name.lower() for name in self._columns.outputs}
+        self._taken |= {*formulas.decision.assignments, *formulas.probabilities.assignments}
+        self._names = {
+            position: self._step_name(name, f"input_{position + 1}")
+            for position, name in self._columns.inputs.items()
+        }
 
-def _check_options(
-    model: Ensemble,
-    keep: list[str],
-    proba: bool,
-    rule_id: bool,
-    style: str,
-    view: str | None,
-    expression: bool,
-    dbt: bool,
-) -> None:
-    if style not in ("nested", "rules"):
-        raise TreegenError(f"unknown --style {style!r}; choose nested or rules")
-    if proba and not model.classes:
-        raise TreegenError("this model predicts a number, so it has no probabilities for --proba")
-    if expression and (keep or proba or rule_id or view or dbt):
-        raise TreegenError(
-            "--expression gives the prediction alone, so it does not go with "
-            "--keep, --proba, --rule-id, --view or --dbt"
+    def text(self) -> str:
+        options, per_row = self._options, self._dialect.per_row
+        # A scalar subquery gives one output, so each tree's rule id would repeat all the steps.
+        scalar = per_row == "scalar" and len(self._columns.rule_ids) <= 1
+        lateral = per_row == "lateral" and not options.expression
+        if self._one_select and not (scalar or lateral):
+            return self._one_plain_select()
+        layout = in_steps(
+            self._model, self._dialect, self._columns, options.style, self._readings, self._names
         )
-    if view and dbt:
-        raise TreegenError("--view does not go with --dbt, which makes the view itself")
-    if "*" in keep and len(keep) > 1:
-        raise TreegenError("--keep takes either * or names of columns")
-    if (expression or "*" in keep) and len(model.trees) > BATCH:
-        fix = "leave out --expression" if expression else "name the columns to --keep"
-        raise TreegenError(
-            f"the model has {len(model.trees):,} trees, and one SELECT holds {BATCH}; {fix}"
+        for step in layout.steps:
+            if step.name == options.table.lower():  # it would hide the table
+                step.name += "_"
+        steps = [*layout.steps, self._last_step(layout.outputs)]
+        # From a lateral subquery, a filter on a kept column reaches the table past any fence.
+        keyed = lateral and options.keep and any(step.reused for step in steps)
+        if layout.steps and (self._one_select or keyed):
+            return self._render(per_row, steps, kept=self._kept())
+        return self._chain(steps)
+
+    def _chain(self, steps: list[Step]) -> str:
+        first, last = steps[0], steps[-1]
+        if first is last:
+            last.carried = self._kept()
+            return self._render("expression" if self._options.expression else "chain", steps)
+        entering, passing, leaving = [], [], []
+        for number, (name, final) in enumerate(self._columns.kept.items(), 1):
+            quoted, own = self._quoted(name, "keep"), self._step_name(name, f"keep_{number}")
+            entering.append(self._prefix + _renamed(quoted, own))
+            passing.append(own)
+            leaving.append(_renamed(own, self._quoted(final, "keep")))
+        for step in steps:
+            kept = entering if step is first else leaving if step is last else passing
+            step.carried = [*kept, *step.carried]
+        # An output or a kept column may have the name of a variable that the last step reads.
+        names = [*self._columns.outputs, *self._columns.kept.values()]
+        variables = {*steps[-2].columns, *steps[-2].carried}
+        hides = any(name in variables for name in names)
+        return self._render("chain", steps, ending=self._dialect.prefer_columns if hides else "")
+
+    def _one_plain_select(self) -> str:
+        model, options = self._model, self._options
+        if len(model.trees) > MOST_TERMS:
+            fix = (
+                "leave out `expression=True`"
+                if options.expression
+                else "name the columns to `keep=`"
+            )
+            raise TreegenError(
+                f"one SELECT holds {MOST_TERMS} trees, not {len(model.trees):,}; {fix}"
+            )
+        dialect = self._dialect
+        outputs = without_steps(
+            model, dialect, self._columns, options.style, self._readings
+        ).outputs
+        if dialect.arms < UNLIMITED:
+            arms = max("\n".join(output).count("  WHEN ") for output in outputs)
+            dialect.check_limit(arms, dialect.arms, "WHEN arms in one expression")
+        return self._chain([self._last_step(outputs)])
+
+    def _last_step(self, outputs: list[Lines]) -> Step:
+        names = (
+            name if _PLAIN_OUTPUT.fullmatch(name) else self._quoted(name, "alias")
+            for name in self._columns.outputs
+        )
+        return Step("", dict(zip(names, outputs, strict=True)))
+
+    def _kept(self) -> list[str]:
+        """The kept columns, for a SELECT that reads the table itself."""
+        if ALL_COLUMNS in self._columns.kept:
+            return [self._prefix + ALL_COLUMNS]
+        return [
+            self._prefix + _renamed(self._quoted(name, "keep"), self._quoted(final, "keep"))
+            for name, final in self._columns.kept.items()
+        ]
+
+    def _step_name(self, name: str, substitute: str) -> str:
+        """A column passes through the steps under its own name, unless they need that name."""
+        key = name.upper().lower()
+        if key in self._taken or _OWN_NAME.fullmatch(key):
+            return substitute
+        self._taken.add(key)
+        return self._quoted(name)
+
+    def _quoted(self, name: str, option: str = "rename") -> str:
+        verb = "use" if option == "rename" else "change"
+        return literals.identifier(self._dialect, name, f"{verb} `{option}=`")
+
+    def _render(
+        self, shape: str, steps: list[Step], kept: Sequence[str] = (), ending: str = ""
+    ) -> str:
+        dialect, options = self._dialect, self._options
+        widths = [len(step.carried) + len(step.columns) for step in steps]
+        dialect.check_limit(max(widths), dialect.columns, "columns")
+        if options.view:
+            dialect.check_limit(widths[-1] + len(kept), dialect.view_columns, "columns in a view")
+        for step in steps if dialect.operands < UNLIMITED else ():
+            lines = chain(step.carried, step.columns, *step.columns.values())
+            dialect.check_limit(operand_count(lines), dialect.operands, "operands in one SELECT")
+        keyed = shape == "chain" and options.keep and dialect.keyed_fence
+        fences = [
+            dialect.keyed_fence.format(", ".join(["NULL"] * width)) if keyed else dialect.fence
+            for width in widths
+        ]
+        if shape == "chain" and len(steps) <= dialect.subqueries:
+            shape = "nested"
+        return render(
+            f"sql/{shape}.sql.jinja",
+            dialect=dialect,
+            steps=steps,
+            fences=fences,
+            kept=kept,
+            expression=options.expression,
+            source=f"{_SOURCE} t" if self._prefix else _SOURCE,
+            view=options.view and literals.qualified(dialect, options.view, "view"),
+            ending=ending,
         )
 
 
-def _selects(
-    model: Ensemble,
-    dialect: Dialect,
-    columns: Mapping[int, str],
-    style: str,
-    staged: bool,
-    proba: bool,
-    rule_id: bool,
-) -> list[Select]:
-    """The chain of SELECTs, without the kept columns."""
-    single = len(model.trees) == 1
-    readings = {"number": dialect.as_double, "category": dialect.as_text}
-    # A reading that names its column several times is too long to repeat in each test.
-    long_readings = any("{0}" in readings.get(model.features[n].kind, "") for n in columns)
-    prepare = staged and (not single or long_readings)
-    conditions = Conditions(model, dialect, columns, prepare)
-    layout = Layout(model, conditions, style)
-    ids = layout.rule_ids() if rule_id else []
-    if single:
-        prediction, *shares = layout.single_tree(proba)
-    else:
-        prediction, *shares = layout.staged(proba, rule_id) if staged else layout.inline(proba)
-    final: dict[str, Lines] = {outputs.PREDICTION: prediction}
-    final.update(zip(outputs.rule_id_names(model), ids, strict=False))
-    for name, share in zip(outputs.probability_names(model, dialect), shares, strict=False):
-        final[literals.identifier(dialect, name)] = share
-    inputs = {name: [reading] for name, reading in conditions.inputs.items()}
-    first = [Select("inputs", [], inputs, reused=True)] if inputs else []
-    return [*first, *layout.selects, Select("", [], final)]
-
-
-def _pass_through(
-    selects: list[Select], model: Ensemble, dialect: Dialect, keep: list[str], alias: str
-) -> None:
-    """Put the kept columns first in each SELECT. On the way they have names of our own."""
-    ours = [outputs.PREDICTION, *outputs.rule_id_names(model)]
-    taken = {name.lower() for name in ours + outputs.probability_names(model, dialect)}
-    first, *others = selects
-    for number, name in reversed(list(enumerate(keep, 1))):
-        quoted = name if name == "*" else literals.identifier(dialect, name, "change --keep")
-        final = name
-        while final.lower() in taken or (final != name and final in keep):
-            final = f"input_{final}"
-        if not others and final == name:
-            first.carried.insert(0, alias + quoted)
-            continue
-        column = alias + quoted
-        if others:
-            first.carried.insert(0, f"{column} AS keep_{number}")
-            column = f"keep_{number}"
-        for index, select in enumerate(others[:-1], 1):
-            selects[index] = select._replace(carried=[column, *selects[index].carried])
-        selects[-1].carried.insert(0, f"{column} AS {literals.identifier(dialect, final)}")
-
-
-def _named_apart(selects: list[Select], table: str) -> list[Select]:
-    """A step with the table's name would hide the table."""
-    return [s._replace(name=f"{s.name}_") if s.name == table.lower() else s for s in selects]
+def _renamed(column: str, name: str) -> str:
+    return column if column == name else f"{column} AS {name}"
 
 
 def _dbt_source(table: str) -> str:
     parts = literals.name_parts(table)
     if len(parts) > 2 or not all(re.fullmatch(r"[\w-]+", part) for part in parts):
-        raise TreegenError(f"with --dbt, --table is MODEL or SOURCE.TABLE, not {table!r}")
+        raise TreegenError(f"with `dbt=True`, `table=` is MODEL or SOURCE.TABLE, not {table!r}")
     return f"{{{{ {'source' if parts[1:] else 'ref'}({', '.join(map(repr, parts))}) }}}}"
 
 
-def _header(model: Ensemble, key: str, recorded: Mapping[str, object], size: int) -> str:
-    """It records what `verify --code` cannot tell from the statement."""
-    dialect = DIALECTS[key]
-    options = json.dumps({name: value for name, value in recorded.items() if value})
+def _header(model: Ensemble, options: Options, size: int) -> str:
+    """Its Dialect and Options lines are for `verify`, which checks the file against them."""
+    dialect = DIALECTS[options.dialect]
+    recorded = json.dumps(options.recorded(), default=str)
     return render(
         "sql/header.sql.jinja",
         lines=header_lines(model, missing="NULL or NaN" if dialect.is_nan else "NULL"),
-        key=key,
+        key=options.dialect,
         dialect=dialect,
         # Spark acts on ${...}, and some clients on a semicolon, even in a comment.
-        options=options.replace("$", "\\u0024").replace(";", "\\u003b"),
+        options=recorded.replace("$", "\\u0024").replace(";", "\\u003b"),
         dated=any(model.features[position].kind == "date" for position in model.used_features),
         settings=dialect.settings if size > dialect.default_size else (),
     )
+
+
+# TRANSITIONAL
+def column_names(model: Ensemble, rename: Mapping[str, str]) -> dict[int, str]:
+    return query_columns(model, Options(dialect="postgres", rename=rename)).inputs
