@@ -1,12 +1,15 @@
 """Synthetic training data, rows on a model's edges, and the comparison with its source."""
 
 import math
+import pickle
 import warnings
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
 
 import treegen
+from tests.conftest import need_module
 from tests.strategies import edge_values
 from treegen.ir import reference
 from treegen.ir.trees import Leaf
@@ -48,6 +51,20 @@ def table(gaps=False, rows=300):
     ranks = signal.argsort().argsort() / rows
     y = {"number": ranks * 9 + 0.5, "binary": (ranks > 0.6) * 1, "multi": (ranks * 3).astype(int)}
     return x, y
+
+
+def booster(library, task="binary", **settings):
+    """A small unfitted estimator of XGBoost, LightGBM or CatBoost."""
+    need_module(library)
+    stem, quiet = {
+        "xgboost": ("XGB", {"n_jobs": 1}),
+        "lightgbm": ("LGBM", {"n_jobs": 1, "verbose": -1, "min_child_samples": 8}),
+        "catboost": ("CatBoost", {"thread_count": 1, "verbose": 0, "allow_writing_files": False}),
+    }[library]
+    kind = getattr(
+        import_module(library), stem + ("Regressor" if task == "number" else "Classifier")
+    )
+    return kind(**{"n_estimators": 3, "max_depth": 3, **quiet, **settings})
 
 
 def with_categories(x):
@@ -154,6 +171,19 @@ def check(fitted, x, *, missing=True, unseen=True, leaves=True, **options):
     assert_verified(model, "python", source=fitted, data=options.get("data"))
     for dialect in ("sqlite", "duckdb"):
         assert_verified(model, "sql", dialect=dialect)
+    return model
+
+
+def check_answers(fitted, x, *, missing=True, unseen=True, positive=False, **options):
+    """The same for a source that cannot name its leaves. SQL is left to the tests of `check`."""
+    model = treegen.convert(fitted, **options)
+    validate(model.ensemble)
+    assert model.ensemble.used_features
+    rows = edge_rows(model, x, missing, unseen)
+    rows = rows[~(rows <= 0).any(axis=1)] if positive else rows
+    in_float32 = b"xgboost" in pickle.dumps(fitted)
+    assert_same(fitted, model, rows, 1e-4 if in_float32 else 1e-9, leaves=False)
+    assert_verified(model, "python", source=fitted)
     return model
 
 

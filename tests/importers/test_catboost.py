@@ -63,6 +63,66 @@ def test_one_hot_categories_are_named_by_a_sample_or_the_file(tmp_path):
         treegen.load(tmp_path / "m.cbm")
 
 
+@pytest.mark.parametrize(
+    ("task", "counters"),
+    [
+        ("binary", None),
+        ("multi", None),
+        ("number", ["Borders:TargetBorderCount=3"]),
+        ("multi", ["Buckets"]),
+        ("binary", ["Counter:Prior=2"]),
+    ],
+    ids=str,
+)
+def test_counters_on_single_columns(task, counters, tmp_path):
+    x, y = table()
+    x = x[["a b", *LABELS, "member"]]
+    categories = [*LABELS, "member"]
+    settings = {"cat_features": categories, "max_ctr_complexity": 1, "simple_ctr": counters}
+    fitted = estimator(task, iterations=12, **settings).fit(x, y[task])
+    model = check(fitted, x, missing=False, data=x)
+    assert 1 in model.ensemble.used_features
+    with pytest.raises(treegen.TreegenError, match=r"hashes.*'plan'.*every category"):
+        treegen.convert(fitted, data=x[x["plan"] != "rare"])
+    pool = catboost.Pool(x, cat_features=categories)
+    fitted.save_model(tmp_path / "m.json", "json", pool=pool)
+    assert_same(fitted, treegen.load(tmp_path / "m.json", data=x), edge_rows(model, x, False))
+
+
+def test_counters_on_combinations_name_the_setting_that_avoids_them():
+    x, y = table()
+    fitted = estimator("binary", iterations=200, cat_features=LABELS).fit(x[LABELS], y["binary"])
+    with pytest.raises(treegen.TreegenError, match="max_ctr_complexity=1"):
+        treegen.convert(fitted, data=x)
+
+
+@pytest.mark.parametrize("task", ["number", "multi"])
+def test_summed_models(task):
+    x, y = table(gaps=True)
+    x = x[NUMBERS]
+    parts = [estimator(task, random_seed=seed).fit(x, y[task]) for seed in (1, 2)]
+    summed = catboost.sum_models(parts, weights=[0.3, 0.7])
+    model = treegen.convert(summed)
+    rows = edge_rows(model, x)
+    if task == "number":
+        np.testing.assert_allclose(model.predict(rows), summed.predict(rows))
+    else:
+        np.testing.assert_allclose(model.predict_proba(rows), summed.predict(rows, "Probability"))
+    assert treegen.verify(model, "python", source=summed).ok
+
+
+def test_a_poisson_model_predicts_as_its_own_class_does(tmp_path):
+    x, y = table()
+    x = x[NUMBERS]
+    regressor = estimator("number", loss_function="Poisson").fit(x, y["number"])
+    plain = catboost.CatBoost(regressor.get_params()).fit(x, y["number"])
+    check(plain, x)
+    regressor.save_model(tmp_path / "m.cbm")
+    regressor.save_model(tmp_path / "m.json", "json")
+    for name in "m.cbm", "m.json":
+        assert_same(regressor, treegen.load(tmp_path / name), x)
+
+
 def test_booleans_as_categories():
     x, y = table()
     x = x[["income", "member"]]
@@ -96,6 +156,7 @@ def test_refusals_name_the_part():
     x, y = table()
     for fitted, named in (
         (estimator("binary"), "not fitted"),
+        (estimator("binary").fit([[-np.inf], [1.0]] * 10, [0, 1] * 10), "infinite values"),
         (
             estimator("number", loss_function="RMSEWithUncertainty").fit(x[NUMBERS], y["number"]),
             "RMSEWithUncertainty",

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,7 +8,9 @@ from hypothesis import given
 
 import treegen
 from tests.conftest import EXAMPLES
+from tests.samples import SAMPLES
 from tests.strategies import decoded, edge_values, ensembles
+from treegen.ir.trees import Tree
 
 TENNIS = {
     "Outlook": {
@@ -121,3 +124,12 @@ def exploding():
 def test_refusals(tree, reason):
     with pytest.raises(treegen.TreegenError, match=reason):
         treegen.convert(tree)
+
+
+def test_a_list_is_refused_and_a_chosen_label_is_kept():
+    with pytest.raises(treegen.TreegenError, match="is a list"):
+        treegen.Model(SAMPLES["list"]).to_dict()
+    model = treegen.convert({"a": {"x": "no", "y": "yes"}}).ensemble
+    root, first, second = model.trees[0].nodes
+    decided = replace(model, trees=(Tree((root, first._replace(label=1), second)),))
+    assert treegen.Model(decided).to_dict() == {"a": {"x": "yes", "y": "yes"}}

@@ -200,3 +200,26 @@ def test_verify_takes_two_classes_fitted_as_many():
     x, y = table()
     fitted = estimator("binary", objective="multi:softprob", num_class=2)
     assert treegen.verify(fitted.fit(x[NUMBERS], y["binary"]), "python").ok
+
+
+def test_a_regressor_that_predicts_probabilities_is_refused():
+    x, y = table()
+    fitted = xgboost.XGBRegressor(n_estimators=1, objective="multi:softprob", num_class=3)
+    with pytest.raises(treegen.TreegenError, match="use XGBClassifier"):
+        treegen.convert(fitted.fit(x[NUMBERS], y["multi"]))
+
+
+@pytest.mark.parametrize("kind", ["text", "json", "deprecated"])
+def test_dumps_and_old_binary_files_say_how_to_save_the_model(kind, tmp_path):
+    x, y = table()
+    fitted = xgboost.train({}, xgboost.DMatrix(x[NUMBERS], y["number"]), 2)
+    path = tmp_path / "model"
+    if kind != "deprecated":
+        fitted.dump_model(path, dump_format=kind)
+    elif xgboost.__version__ < "3":
+        path.write_bytes(fitted.save_raw(kind))
+    else:  # this version cannot write one, so here is how one starts
+        names = (len(name).to_bytes(8, "little") + name for name in (b"reg:linear", b"gbtree"))
+        path.write_bytes(b"\0\0\0?".ljust(136, b"\0") + b"".join(names))
+    with pytest.raises(treegen.TreegenError, match="save_model"):
+        treegen.load(path)

@@ -63,10 +63,12 @@ def read_text(
     """`classes` are a wrapper's, empty for a regressor. Without them the objective decides."""
     text = text.replace("\r\n", "\n")
     body, end, tail = text.partition("\nend of trees")
-    if not end and "\nversion=v3" not in text and "\nversion=v4" not in text:
-        # Before 2.1.2 the next section is the only sign that no tree is lost.
+    if end or not re.search(r"^version=v2$", text, re.MULTILINE):
+        check(end, "it is cut short before 'end of trees'")
+        check("pandas_categorical:" in tail or "end of parameters" in tail, "it is cut short")
+    else:  # before 2.1.2, the next section is the only sign that no tree is lost
         body, end, tail = text.partition("\nfeature importances:")
-    check(end, "it is cut short before 'end of trees'")
+        check(end, "it is cut short before 'feature importances'")
     header, *trees = map(_fields, body.split("\nTree="))
     if header["version"] not in _VERSIONS:
         raise TreegenError(f"LightGBM's model format {header['version']!r:.40} is not supported")
@@ -78,7 +80,15 @@ def read_text(
     check(len(names) == int(header["max_feature_idx"]) + 1, "its feature names do not fit")
     matrix = columns.matrix(len(names), None if unnamed else names)
     forest = _forest(trees, len(how["base"]), factor, len(names))
-    views = _views(matrix, forest, header["feature_infos"].split(" "), tail, columns)
+    ranges = header["feature_infos"].split(" ")
+    views = _views(matrix, forest, ranges, tail, columns)
+    if (
+        unnamed
+        and matrix.container == "frame"
+        and matrix.dtypes_are_guessed
+        and not columns.samples
+    ):
+        _check_rounding_is_known(forest, ranges)
     zero_is_missing = as_missing(0.0)
     flush = () if matrix.container == "sparse" else (_FLUSH_TO_ZERO,)
     views = [
@@ -208,11 +218,23 @@ def _views(
     return views
 
 
+def _check_rounding_is_known(forest: Forest, ranges: list[str]) -> None:
+    """LightGBM rounds an array of integers to float32, which changes those beyond 2^24."""
+    ends = np.array(
+        [end for own in ranges if own[:1] == "[" for end in own[1:-1].split(":")], float
+    )
+    thresholds = np.abs(forest.threshold[np.isfinite(forest.threshold)])
+    if (thresholds > 2**24).any() and (ends == np.rint(ends).astype(FLOAT32)).all():
+        raise TreegenError(
+            "this LightGBM model may have been fitted on an array of integers beyond 2^24, which "
+            "it rounds, unlike floats and frames; pass `data=`, some rows as it is given them"
+        )
+
+
 def _category_names(
     matrix: Matrix, ranges: list[str], codes: dict[int, set[int]], tail: str, columns: Columns
 ) -> dict[int, list[Any]]:
     """The file lists the categories of each pandas category column, but not which column it is."""
-    check("pandas_categorical:" in tail or "end of parameters" in tail, "it is cut short")
     _, found, line = tail.rpartition("\npandas_categorical:")
     lists = (json.loads(line) if found else None) or []
     if not lists:

@@ -84,8 +84,10 @@ def _tolerance(model: Ensemble) -> tuple[float, float]:
     """XGBoost adds in float32. Such a sum is as rough as its terms, however near zero it ends."""
     steps = model.output.steps + model.output.probability_steps
     gain = max(1.0, _steepest(steps))
-    if any(isinstance(step, Link) for step in steps) or (model.classes and steps[:-1]):
-        return _FLOAT32_TOLERANCE * (gain if model.classes else 1), gain
+    if model.classes:
+        return _FLOAT32_TOLERANCE * gain, 1.0
+    if any(isinstance(step, Link) for step in steps):
+        return _FLOAT32_TOLERANCE, gain
     leaves = (leaf for tree in model.trees for leaf in tree.leaf_nodes)
     terms = (*model.base, *(value for leaf in leaves for value in leaf.value))
     return _FLOAT32_TOLERANCE, gain * max(1.0, *map(abs, terms))

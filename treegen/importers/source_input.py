@@ -1,5 +1,7 @@
 """Gives rows to a source model in the types that its import assumed."""
 
+from contextlib import suppress
+from importlib.util import find_spec
 from math import nan
 from typing import Any
 
@@ -30,23 +32,21 @@ def reread(fitted: Any, model: Ensemble, data: Any) -> Columns:
 
     if data is not None:
         return attempt(data)[0]
-    wanted, (usual, found) = _cuts(model), attempt(_sample(model, {}))
-    if found == wanted:
-        return usual
-    dtypes: dict[int, np.dtype[Any]] = {}
+    wanted, count = _cuts(model), len(model.features)
+    readings, dtypes = [], dict.fromkeys(range(count), FLOAT64)
     for dtype in FLOAT64, FLOAT32, FLOAT16:
-        columns, found = attempt(_sample(model, dict.fromkeys(range(len(model.features)), dtype)))
+        columns, found = attempt(_sample(model, dict.fromkeys(range(count), dtype)))
         if found == wanted:
             return columns
-        dtypes = {i: dtype for i in wanted if found.get(i) == wanted[i]} | dtypes
+        readings.append((columns, dtype, found))
+    for _, dtype, found in reversed(readings):  # a frame's columns may differ in type
+        dtypes |= {i: dtype for i in wanted if found.get(i) == wanted[i]}
     for sample in _sample(model, dtypes), *_sparse_samples(model):
-        try:
+        with suppress(TreegenError):  # the source cannot have been fed so
             columns, found = attempt(sample)
-        except TreegenError:  # the source cannot have been fed so
-            continue
-        if found == wanted:
-            return columns
-    return usual
+            if found == wanted:
+                return columns
+    return readings[0][0]
 
 
 def _cuts(model: Ensemble) -> _Cuts:
@@ -58,7 +58,7 @@ def _cuts(model: Ensemble) -> _Cuts:
     return found
 
 
-def _sample(model: Ensemble, dtypes: dict[int, np.dtype[Any]]) -> pd.DataFrame | None:
+def _sample(model: Ensemble, dtypes: dict[int, np.dtype[Any]]) -> pd.DataFrame:
     """A frame with every category, since some libraries do not record them, and these numbers."""
     size = max(1, *(len(feature.categories) for feature in model.features))
     cells = {
@@ -66,9 +66,8 @@ def _sample(model: Ensemble, dtypes: dict[int, np.dtype[Any]]) -> pd.DataFrame |
         if feature.categories
         else np.ones(size, dtypes[i])
         for i, feature in enumerate(model.features)
-        if feature.categories or i in dtypes
     }
-    return pd.DataFrame(cells) if cells else None
+    return pd.DataFrame(cells)
 
 
 def _every_value(feature: Feature, size: int) -> Any:
@@ -77,6 +76,8 @@ def _every_value(feature: Feature, size: int) -> Any:
 
 
 def _sparse_samples(model: Ensemble) -> list[Any]:
+    if find_spec("scipy") is None:
+        return []
     from scipy.sparse import csr_matrix
 
     return [csr_matrix((1, len(model.features)), dtype=dtype) for dtype in (FLOAT64, FLOAT32)]
