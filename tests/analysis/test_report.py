@@ -8,7 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import re
+
 import treegen
+from tests.samples import SAMPLES
 from tests.conftest import EXAMPLES, need_module
 from tests.strategies import decoded, encoded_rows, ensembles
 from treegen.analysis.evaluation import Sample
@@ -72,3 +75,10 @@ def test_an_unknown_language_or_absent_library_is_named(iris, monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib.style", None)
     with pytest.raises(treegen.TreegenError, match=r"\.\[report\]"):
         treegen.report(model)
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+def test_every_kind_of_model_has_a_report(name):
+    model = treegen.Model(SAMPLES[name])
+    listed = re.findall(r'<tr data-rule="(\d+)"', treegen.report(model))
+    assert sorted(map(int, listed)) == sorted(rule.id for rule in model.rules)

@@ -5,19 +5,19 @@ import math
 import operator
 import re
 from collections import defaultdict
-from datetime import datetime
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
-WHOLE_NOTE = (
-    'Limits such as "4 or less" and "2 to 4" take the nearest whole number (4.5 counts as 4).'
-)
 RULE = re.compile(
-    r"(?:Tree (\d+), r|R)ule ([-\d, ]+): IF (.*) THEN (.*?)(?:   \([^()]*\))?", re.DOTALL
+    r"(?:Tree (\d+), r|R)ule ([-\d, ]+): (?:(ELSE )?IF (.*) THEN|(OTHERWISE)) (.*?)(?:   \(.*)?"
 )
+UNLESS = re.compile(r"rule (\d+) does not fit|none of rules ([-\d, ]+) fits")
+ALSO = re.compile(r"(.*?)( \*| \(or missing\)| \(or new\)| \(or missing or new\))?")
 N, DAY = r"(-?[\d,]*\d(?:\.\d+)?(?:e[-+]\d+)?)", r"(\d{4}-\d\d-\d\d)"
-TIME = r"(\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)"
+TIME = r"((?:\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d)"
 COMPARISONS = {
     "at most": operator.le,
     "on or before": operator.le,
@@ -29,13 +29,15 @@ COMPARISONS = {
     "at or after": operator.ge,
     "on": operator.eq,
 }
-LINKS = {
-    "the score": lambda s: s,
-    "1 / (1 + exp(-score))": lambda s: 1 / (1 + math.exp(-s)),
-    "exp(score)": math.exp,
-    "ln(1 + exp(score))": lambda s: math.log1p(math.exp(s)),
-    "score * abs(score)": lambda s: s * abs(s),
-}
+FUNCTIONS = {"exp": math.exp, "log1p": math.log1p, "max": max, "abs": abs}
+
+
+class Printed(NamedTuple):
+    ids: list
+    follows: bool  # it starts with ELSE or OTHERWISE
+    tests: dict
+    unless: list  # ids of rules that must not fit
+    outcome: str
 
 
 def number(text):
@@ -52,64 +54,102 @@ def spelt(label):
     return str(label).lower() if isinstance(label, bool) else str(label)
 
 
+class Scores(dict):
+    """Values by name. A score that no rule has added to has its starting value."""
+
+    def __init__(self, reader, start):
+        self.reader, self.start, self.divisor = reader, start, 1
+
+    def divide(self, divisor):
+        self.divisor = divisor
+        self.update({name: value / divisor for name, value in self.items()})
+
+    def __missing__(self, name):
+        if name == "the score":
+            return self["score"]
+        if name.startswith("the score of "):
+            return self[self.reader._score_of(name.removeprefix("the score of "))]
+        if not name.startswith("score"):
+            raise KeyError(name)
+        return self.start(name) / self.divisor
+
+
 class Reader:
     """`categorical` names the columns that hold categories, as the reader's own table shows."""
 
     def __init__(self, text, categorical=()):
         self.categorical, self.strings = set(categorical), []
         unwrapped = re.sub(r"(?<!\n)\n(?!\n) *", " ", text.strip())
-        self.rounds = WHOLE_NOTE in unwrapped
         paragraphs = QUOTED.sub(self._set_aside, unwrapped).split("\n\n")
         self.intro = next((p for p in paragraphs if p.startswith("Start ")), "")
         self.note = next((p for p in paragraphs if p.startswith("Note: ")), "")
+        self.stand_alone = any(p.startswith("Each rule stands alone") for p in paragraphs)
+        self.has_flags = "any number above 0.5 counts as 1" in self.note
         self.trees = defaultdict(list)
-        for tree, ids, premise, outcome in (
-            m.groups() for m in map(RULE.fullmatch, paragraphs) if m
-        ):
-            parts = [] if premise == "true" else premise.split(" AND ")
-            tests = {self._text(a): b for a, b in (part.split(" is ", 1) for part in parts)}
-            self.trees[int(tree or 1)].append((ids_in(ids), tests, outcome))
+        for match in filter(None, map(RULE.fullmatch, paragraphs)):
+            tree, ids, is_else, premise, is_otherwise, outcome = match.groups()
+            parts = [] if premise in (None, "true") else premise.split(" AND ")
+            unless = UNLESS.fullmatch(parts[-1]) if parts else None
+            pairs = (part.split(" is ", 1) for part in (parts[:-1] if unless else parts))
+            tests = {self._text(name): test for name, test in pairs}
+            earlier = ids_in(unless[1] or unless[2]) if unless else []
+            rule = Printed(ids_in(ids), bool(is_else or is_otherwise), tests, earlier, outcome)
+            self.trees[int(tree or 1)].append(rule)
         digits = re.search(r"numbers of up to (\d+) digits", self.note)
         self.digits = digits and int(digits[1])
         self.known = self._known_categories()
 
     def rules(self, row):
         """For each tree, the ids and outcome of the rule that the text leads to."""
-        skipped = {name for name, value in row.items() if self._is_skipped(name, value)}
         found = []
-        for tree, rules in self.trees.items():
+        for rules in self.trees.values():
+            passing = [r for r in rules if all(self._fits(*t, row[t[0]]) for t in r.tests.items())]
+            passing_ids = {rule.ids[0] for rule in passing}
             fitting = [
-                (ids, outcome)
-                for ids, tests, outcome in rules
-                if all(self._fits(n, test, row[n]) for n, test in tests.items() if n not in skipped)
+                rule
+                for place, rule in enumerate(passing)
+                if not (rule.follows and place) and passing_ids.isdisjoint(rule.unless)
             ]
-            if skipped:
-                order = re.search(rf"(?:the order|Order:|in tree {tree}:) ([-\d, ]+)\.", self.note)
-                fitting = [min(fitting, key=lambda rule: ids_in(order[1]).index(rule[0][0]))]
-            assert len(fitting) == 1, (row, fitting)
-            found += fitting
+            assert len({r.outcome for r in fitting} if self.stand_alone else fitting) == 1, fitting
+            found.append(([i for rule in fitting for i in rule.ids], fitting[0].outcome))
         return found
 
     def predict(self, row):
         outcomes = [outcome for _, outcome in self.rules(row)]
         if not self.intro:
             return self._text(outcomes[0].split(" is ", 1)[1].removeprefix("about "))
-        start, result = re.search(
-            r" at (.*?) and apply .* Then .*? is (.*)\.$", self.intro
-        ).groups()
-        divisor = number(m[1]) if (m := re.search(rf"Divide by {N}", self.intro)) else 1
-        if order := re.search(r"the first of (.*)\)", result):
-            starts = {label: n for n, label in re.findall(rf"{N} for ([^, ]+)", start)}
-            starts = {self._text(label): n for label, n in starts.items()}
-            classes = [self._text(label) for label in order[1].split(", ")]
-            scores = {label: number(starts.get(label, start)) for label in classes}
-            for amount, label in re.findall(rf"{N} to class ([^, ]+)", " ".join(outcomes)):
-                scores[self._text(label)] += number(amount)
-            return max(scores, key=scores.get)
-        score = sum((number(outcome.split()[1]) for outcome in outcomes), number(start)) / divisor
-        if cut := re.fullmatch(rf"(\S+) if the score is (.*) {N}, and otherwise (\S+)", result):
-            return self._text(cut[1] if COMPARISONS[cut[2]](score, number(cut[3])) else cut[4])
-        return str(LINKS[result](score))
+        values = self.values(outcomes)
+        result = re.search(r"Then .*? is (.*)\.$", self.intro)[1]
+        if cut := re.fullmatch(rf"(\S+) if (.*) is (.*) {N}, and otherwise (.*)", result):
+            wins = COMPARISONS[cut[3]](values[cut[2]], number(cut[4]))
+            result = cut[1] if wins else cut[5]
+        if among := re.search(r"highest score among (.*) \(in a tie", result):
+            result = max(among[1].split(", "), key=lambda c: values[self._score_of(c)])
+        elif among := re.search(r"highest of (.*) \(in a tie", result):
+            pairs = [pair.split(" for ") for pair in among[1].split(", ")]
+            result = max(pairs, key=lambda pair: values[pair[0]])[1]
+        return str(values[result]) if result == "the score" or result in values else self._text(result)
+
+    def values(self, outcomes):
+        """The scores of an ensemble, and all that the opening paragraph works out from them."""
+        start = re.search(r" at (.*?) and apply ", self.intro)[1]
+        starts = {self._score_of(who): n for n, who in re.findall(rf"{N} for ([^, ]+)", start)}
+        scores = Scores(self, lambda name: number(starts.get(name, start)))
+        for amount, who in re.findall(rf"{N} to (?:class |the )?([^, ]+)", " ".join(outcomes)):
+            scores[self._score_of(who)] += number(amount)
+        if divisor := re.search(rf"Divide by {N}", self.intro):
+            scores.divide(number(divisor[1]))
+        functions = dict(FUNCTIONS)
+        for name, points in re.findall(r"(curve_\d+) joins [^:]*: (.*?\))\. ", self.intro):
+            xs, ys = zip(*ast.literal_eval(points), strict=True)
+            functions[name] = lambda x, xs=xs, ys=ys: np.interp(x, xs, ys)
+        if steps := re.search(r"Work out (.*?)\. ", self.intro):
+            for name, formula in (step.split(" = ") for step in steps[1].split("; ")):
+                scores[name] = eval(formula, functions, scores)
+        return scores
+
+    def _score_of(self, who):
+        return who if who.startswith("score") else f"score of {self._text(who)}"
 
     def _set_aside(self, match):
         self.strings.append(ast.literal_eval(match[0]))
@@ -122,52 +162,44 @@ class Reader:
         return {self._text(word) for word in re.findall(r"\0\d+|true|false|-?\d[\d.]*", test)}
 
     def _known_categories(self):
+        """Any category that the page does not name is taken for a new one."""
         known = defaultdict(set)
-        for _, tests, _ in (rule for rules in self.trees.values() for rule in rules):
-            for name, test in tests.items():
+        for rule in (rule for rules in self.trees.values() for rule in rules):
+            for name, test in rule.tests.items():
                 known[name] |= self._values(test)
-        if listed := re.search(r"no rule names them: (.*?)\.( Limits| Order|$)", self.note):
-            for part in listed[1].split("; "):
-                name, values = re.fullmatch(r"(.*?) ((?:[^ ]+, )*[^ ]+)", part).groups()
-                known[self._text(name)] |= self._values(values)
         return known
 
-    def _is_skipped(self, name, value):
-        if not pd.isna(value):
-            is_new = name in self.categorical and spelt(value) not in self.known[name]
-            return is_new and "a category is new" in self.note
-        if "value is missing" not in self.note:
-            return False
-        stated = re.search(r"A missing (.*?) fits only", self.note)
-        return not stated or name not in map(self._text, re.split(", | or ", stated[1]))
-
     def _fits(self, name, test, value):
+        test, also = ALSO.fullmatch(test).groups("")
+        if also == " *":
+            assert "marked * also takes a missing value or a category that training" in self.note
+            also = "missing or new"
         if pd.isna(value):
-            return test in ("missing", "anything") or test.endswith(" (or missing)")
-        test = test.removesuffix(" (or missing)")
-        if test in ("missing", "impossible", "a new category"):
-            return False
-        if test in ("present", "anything", "any known category"):
+            return test in ("missing", "anything") or "missing" in also
+        if test in ("missing", "impossible", "present", "anything"):
+            return test in ("present", "anything")
+        if name in self.categorical and spelt(value) not in self.known[name] and "new" in also:
             return True
         if name in self.categorical or isinstance(value, bool):
-            negated = test.startswith(("not ", "neither ", "none of "))
-            return (spelt(value) in self._values(test)) != negated
+            return (spelt(value) in self._values(test)) != test.startswith(("not ", "none of "))
         return any(
-            all(self._within(limit, value) for limit in re.split(" and | but ", span))
-            for span in test.split(", or ")
+            all(self._within(limit, value) for limit in span.split(" and "))
+            for span in test.strip("()").split(", or ")
         )
 
     def _within(self, limit, value):
         words = "|".join(COMPARISONS)
         if m := re.fullmatch(f"({words}) {TIME}", limit):
-            return COMPARISONS[m[1]](value, datetime.fromisoformat(m[2]))
+            return COMPARISONS[m[1]](str(value), m[2])
         if m := re.fullmatch(f"({words}) {DAY}", limit):
             return COMPARISONS[m[1]](value.date().isoformat(), m[2])
         if m := re.fullmatch(f"{DAY} to {DAY}", limit):
             return m[1] <= value.date().isoformat() <= m[2]
         if m := re.fullmatch(f"({words}) {N}", limit):
             return COMPARISONS[m[1]](value, number(m[2]))
-        assert self.rounds
+        if limit in ("0", "1") and self.has_flags:
+            return (value > 0.5) == (limit == "1")
+        assert "take the nearest whole number (4.5 counts as 4)" in self.note
         whole = math.floor(value) + (value > math.floor(value) + 0.5)
         low, rest, high = re.fullmatch(f"{N}( or less| or more| to {N})?", limit).groups()
         if rest in (" or less", " or more"):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import treegen
 from tests.conftest import EXAMPLES
-from tests.strategies import ensembles
+from tests.strategies import any_models
 
 
 def nodes(model, **options):
@@ -32,11 +32,11 @@ def assert_apart(found):
 def covered(found):
     """The rule ids that the ends of a picture stand for."""
     ends = [node.get("data-rule") or node.get("data-rules") for node in found]
-    runs = [[int(i) for i in end.split("-")] for end in ends if end]
+    runs = [[int(i) for i in end.split("-")] for end in " ".join(filter(None, ends)).split()]
     return [i for run in runs for i in range(run[0], run[-1] + 1)]
 
 
-@given(ensembles(st.text("aW 体", min_size=1, max_size=40)))
+@given(any_models(st.text("aW 体", min_size=1, max_size=40)))
 def test_nothing_overlaps_and_every_rule_is_there(ensemble):
     model, last = treegen.Model(ensemble), len(ensemble.trees)
     found = nodes(model, tree=last)

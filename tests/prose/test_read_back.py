@@ -1,6 +1,7 @@
 """The English rules, applied literally, give the model's answers."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -11,7 +12,8 @@ from hypothesis import strategies as st
 import treegen
 from tests.conftest import EXAMPLES, need_module
 from tests.prose.reader import Reader, number, spelt
-from tests.strategies import PLAIN_TEXT, decoded, encoded_rows, ensembles
+from tests.samples import SAMPLES
+from tests.strategies import PLAIN_TEXT, any_models, decoded, encoded_rows
 from treegen.ir.reference import evaluate
 
 AWKWARD = st.sampled_from(
@@ -21,11 +23,12 @@ CATEGORICAL = ["plan", "region", "payment"]
 
 
 @settings(max_examples=300)
-@given(st.data(), ensembles(st.one_of(PLAIN_TEXT, AWKWARD)))
+@given(st.data(), any_models(st.one_of(PLAIN_TEXT, AWKWARD)))
 def test_any_model(data, model):
     flags = st.fixed_dictionaries({"whole": st.booleans(), "float32": st.booleans()})
     model = replace(model, features=tuple(replace(f, **data.draw(flags)) for f in model.features))
-    text = treegen.emit(treegen.Model(model), "text", merge=data.draw(st.booleans()))
+    sort = data.draw(st.sampled_from([None, "id", "class"]))
+    text = treegen.emit(treegen.Model(model), "text", merge=data.draw(st.booleans()), sort=sort)
     reader = Reader(text, [f.name for f in model.features if f.kind == "category"])
 
     def ordinary(feature, x):
@@ -37,12 +40,24 @@ def test_any_model(data, model):
     for row, answer in zip(
         decoded(model, rows).to_dict("records"), evaluate(model, rows), strict=True
     ):
-        for (ids, _), rule_id in zip(reader.rules(row), answer.rule_ids, strict=True):
+        fired = sorted(reader.rules(row))
+        for (ids, _), rule_id in zip(fired, answer.rule_ids, strict=True):
             assert rule_id in ids
         if not model.classes:
             assert number(reader.predict(row)) == pytest.approx(answer.prediction, 1e-5, 1e-9)
         elif len(model.trees) == 1:  # the rounded amounts of an ensemble cannot settle a tie
             assert reader.predict(row) == spelt(answer.prediction)
+
+
+@pytest.mark.parametrize("name", ["calibrated", "three-class-threshold"])
+def test_the_words_for_an_output_stage_give_its_labels(name):
+    model = treegen.Model(SAMPLES[name])
+    reader = Reader(str(model.rules), ["plan"])
+    plans = ["basic", "family", "pro", "new", None]
+    rows = pd.DataFrame(product([1, 8, 12, 20, None], plans), columns=["tenure", "plan"])
+    labels = list(model.predict(rows))
+    assert len(set(labels)) > 1
+    assert [reader.predict(row) for row in rows.to_dict("records")] == labels
 
 
 @pytest.fixture(scope="module")

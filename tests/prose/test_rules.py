@@ -65,7 +65,7 @@ def test_merging_keeps_every_label_and_row():
     ("target", "options", "message"),
     [
         ("text", {"lang": "fr"}, "en or zh"),
-        ("text", {"sort": "size"}, "--sort takes"),
+        ("text", {"sort": "size"}, "`sort=` takes"),
         ("csv", {"classes": ["maybe"]}, "the classes are no, yes"),
         ("markdown", {"min_confidence": 90}, "from 0 to 1"),
         ("svg", {"tree": 2}, "from 1 to 1"),
@@ -85,7 +85,7 @@ def test_figures_that_a_model_lacks_cannot_filter():
 def test_csv_holds_the_frame_and_the_note(tennis):
     rows = list(csv.DictReader(io.StringIO(treegen.emit(tennis, "csv"))))
     assert [row["conditions"] for row in rows] == [rule.premise for rule in tennis.rules]
-    assert "take the first rule that fits" in rows[0]["note"]
+    assert "A condition marked * also takes" in rows[0]["note"]
 
 
 def test_indented_tree_has_the_textbook_entropies(tennis):

@@ -14,7 +14,7 @@ from markdown_it import MarkdownIt
 
 import treegen
 from tests.conftest import need_program
-from tests.strategies import ensembles
+from tests.strategies import any_models
 from treegen.ir.features import Feature
 from treegen.ir.trees import CategorySplit, Ensemble, Leaf, Tree
 
@@ -23,7 +23,7 @@ AWKWARD = [
     *("\\N", "a\\", 'a"b', "{{ x }}", "{0}", "=1+1", "+a", "-a", "@a", " =a", "a;=1", "\t=a"),
     *("a\nb", "a\rb", "\x1b[31m", "\u202eab", "\x00", "\x85", "\u2028", "\ufffe", "体温"),
 ]
-ANY_MODEL = ensembles(st.one_of(st.sampled_from(AWKWARD), st.text(max_size=6))).map(treegen.Model)
+ANY_MODEL = any_models(st.one_of(st.sampled_from(AWKWARD), st.text(max_size=6))).map(treegen.Model)
 
 
 class Page(HTMLParser):
@@ -64,7 +64,7 @@ def test_markdown_and_html_show_each_rule_as_it_is(model):
     markdown = MarkdownIt().enable(["table", "strikethrough"])
     table = {"p", "table", "thead", "tbody", "tr", "th", "td"}
     for html, tags in (
-        (markdown.render(treegen.emit(model, "markdown")), {"h1", "ul", "li"}),
+        (markdown.render(treegen.emit(model, "markdown")), {"h1"}),
         (model._repr_html_(), {"div", "strong", "br"}),
     ):
         page = Page(html)

@@ -2,6 +2,7 @@ import math
 from datetime import datetime
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 import treegen
 from tests.conftest import need_module
 from tests.prose.reader import Reader
-from treegen.ir.features import Feature
+from treegen.ir.features import UNSEEN, Feature
 from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Tree
+from treegen.tables.encoding import decode
 
 LEAVES = Leaf((0.0,)), Leaf((1.0,))
 
@@ -25,6 +27,10 @@ def cut(*thresholds, missing=0, **feature):
 
 def premises(model, lang="en"):
     return [rule.premise.removeprefix("x is ") for rule in model.rules.in_language(lang)]
+
+
+def limits(model):
+    return [premise.removesuffix(" *") for premise in premises(model)]
 
 
 def seconds(text):
@@ -44,9 +50,13 @@ def float32_boundary(last):
         (cut(2.45), ["at most 2.45", "above 2.45"]),
         (cut(math.nextafter(2.45, 0)), ["below 2.45", "at least 2.45"]),
         (cut(0.1234567890123456), ["at most 0.1234567890123456", "above 0.1234567890123456"]),
-        (cut(1.5, 4.5, whole=True), ["1 or less, or 5 or more", "2 to 4"]),
-        (cut(2.5, 3.5, whole=True), ["2 or less, or 4 or more", "3"]),
+        (cut(1.5, 4.5, whole=True), ["(1 or less, or 5 or more)", "2 to 4"]),
+        (cut(2.5, 3.5, whole=True), ["(2 or less, or 4 or more)", "3"]),
         (cut(7100.0, whole=True), ["at most 7,100", "above 7,100"]),
+        (cut(4.5, 7100.0, whole=True), ["(at most 4.5, or above 7,100)", "above 4.5 and at most 7,100"]),
+        (cut(0.5, whole=True, zero_one=True), ["0", "1"]),
+        (cut(0.5, whole=True), ["0 or less", "1 or more"]),
+        (cut(61_199.0, kind="time"), ["before 17:00:00", "at or after 17:00:00"]),
         (cut(2007.5, whole=True), ["2007 or less", "2008 or more"]),
         (cut(3.0, missing=1, had_missing=True), ["at most 3", "above 3 (or missing)"]),
         (cut(missing=1), ["present", "missing"]),
@@ -67,7 +77,7 @@ def float32_boundary(last):
     ],
 )
 def test_numbers_and_dates(model, expected):
-    assert premises(model) == expected
+    assert limits(model) == expected
 
 
 @settings(max_examples=200)
@@ -88,36 +98,72 @@ def test_one_lightgbm_tree_has_no_noise_in_its_limits():
     x = np.arange(10.0).repeat(20)[:, None]
     fitted = lightgbm.LGBMRegressor(n_estimators=1, num_leaves=2, n_jobs=1, verbose=-1)
     model = treegen.convert(fitted.fit(x, x[:, 0] > 4), feature_names=["x"])
-    assert premises(model) == ["at most 4.5", "above 4.5"]
+    assert limits(model) == ["at most 4.5", "above 4.5"]
     assert "up to 15 digits" in " ".join(str(model.rules).split())
 
 
-def cities(*listed):
-    feature = Feature("x", "category", ("Lima", "Oslo", "Paris, TX", "Rome", "Ulm"))
-    return stump(feature, CategorySplit(0, (frozenset(listed), frozenset()), (1, 2), 1, 1))
+def test_limits_fit_values_that_are_finer_than_float32():
+    need_module("sklearn")
+    from sklearn.tree import DecisionTreeClassifier
+
+    rows = pd.DataFrame({"x": (51.5 + np.arange(300) / 1e6).round(6)})
+    fitted = DecisionTreeClassifier(random_state=0).fit(rows, np.arange(300) // 9 % 2)
+    reader = Reader(str(treegen.convert(fitted).rules))
+    assert [int(reader.predict({"x": x})) for x in rows["x"]] == list(fitted.predict(rows))
 
 
-def test_a_set_is_stated_from_its_shorter_side():
-    assert premises(cities(1, 2)) == ['"Oslo" or "Paris, TX"', '"Lima", "Rome" or "Ulm"']
-    assert premises(cities(0, 1, 2, 3)) == ['not "Ulm"', '"Ulm"']
+def test_a_date_column_names_times_throughout_if_one_limit_needs_it():
+    model = cut(seconds("2024-01-24 23:59:59"), seconds("2024-02-01 11:59:59"), kind="date")
+    assert limits(model)[1] == "at or after 2024-01-25 00:00:00 and before 2024-02-01 12:00:00"
+
+
+def letters(categories, listed, missing=1, **feature):
+    split = CategorySplit(0, (frozenset(listed), frozenset()), (1, 2), missing, 1)
+    return stump(Feature("x", "category", tuple(categories), **feature), split)
 
 
 @pytest.mark.parametrize(
-    ("categories", "listed", "rest"),
+    ("model", "expected"),
     [
-        ("abc", {0}, '"b" or "c"'),
-        ("abcd", {0}, 'not "a"'),
-        ("abcdef", {0, 1}, 'neither "a" nor "b"'),
+        (letters("ab", {0}), ['"a"', '"b" *']),
+        (letters("ab", {0}, missing=0), ['"a" (or missing)', '"b" (or new)']),
+        (letters("ab", {0}, had_missing=True), ['"a"', '"b" (or missing or new)']),
+        (letters("abc", {0}), ['"a"', 'one of ("b", "c") *']),
+        (letters("abcd", {0}), ['"a"', 'not "a" *']),
+        (letters("abcd", {0}, missing=0), ['"a" (or missing)', 'not "a"']),
+        (letters("abcdef", {0, 1}), ['one of ("a", "b")', 'none of ("a", "b") *']),
+        (cut(3.0), ["at most 3 *", "above 3"]),
     ],
 )
-def test_a_not_counts_as_one_more_item(categories, listed, rest):
-    split = CategorySplit(0, (frozenset(listed), frozenset()), (1, 2), 1, 1)
-    assert premises(stump(Feature("x", "category", tuple(categories)), split))[1] == rest
+def test_a_condition_says_all_that_it_takes(model, expected):
+    assert premises(model) == expected
 
 
-def test_the_note_names_known_categories_only_where_it_matters():
-    assert "Not new" not in str(cities(1, 2).rules)
-    assert '"Lima", "Oslo", "Paris, TX", "Rome"' in " ".join(str(cities(0, 1, 2, 3).rules).split())
+def test_the_note_is_two_sentences():
+    note = " ".join(str(cut(4.5, whole=True).rules).split("Note: ")[1].split())
+    assert len(note.split(". ")) == 2
+    assert "order" not in note
+
+
+def explained(model, values):
+    [feature] = model.ensemble.features
+    encoded = np.array(values, float)
+    ids = model.apply(pd.DataFrame({"x": decode(encoded, feature)}))
+    return [text[8 : text.index(" THEN")] for text in model.rules.explain(ids, {0: encoded})]
+
+
+@pytest.mark.parametrize(
+    ("model", "values", "expected"),
+    [
+        (cut(4.5, whole=True), [3, math.nan, 4.2, 3], ["4 or less", "missing", "at most 4.5", "4 or less"]),
+        (cut(0.5, whole=True, zero_one=True), [0, 1, 7], ["0", "1", "above 0.5"]),
+        (cut(5.50000029, float32=True), [5.5, 5.5000001], ["at most 5.5", "at most 5.50000029"]),
+        (letters("ab", {0}), [1, UNSEEN, math.nan], ['"b"', "a new category", "missing"]),
+        (cut(4.5), [], []),
+    ],
+)
+def test_an_explanation_is_true_of_its_row(model, values, expected):
+    assert explained(model, values) == expected
 
 
 def test_chinese():

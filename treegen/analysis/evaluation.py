@@ -12,7 +12,7 @@ from treegen.analysis.nodes import leaves_of, leaves_reached, supports_of
 from treegen.analysis.soft import soft_probabilities
 from treegen.analysis.text import render_scores
 from treegen.ir.features import Label
-from treegen.ir.scores import prediction, scores_of
+from treegen.ir.rules import answers_of
 from treegen.ir.trees import Ensemble
 from treegen.runtime.plan import predictor_for
 
@@ -131,7 +131,7 @@ def _origin(model: Ensemble, sample: Sample, leaves: NDArray[np.int64]) -> Origi
 def _rule_scores(
     model: Ensemble, sample: Sample, leaves: NDArray[np.int64], predicted: NDArray[Any]
 ) -> tuple[RuleScore, ...]:
-    outcomes = [prediction(model, scores_of(model, [leaf])) for leaf in leaves_of(model.trees[0])]
+    outcomes = [answer.prediction for answer in answers_of(model).values()]
     by_row = predicted == sample.actual if model.classes else (predicted - sample.actual) ** 2
     supports = np.bincount(leaves, minlength=len(outcomes)).tolist()
     totals = np.bincount(leaves, by_row, minlength=len(outcomes)).tolist()
@@ -143,7 +143,7 @@ def _rule_scores(
             accuracy=total / rows if rows and model.classes else None,
             rmse=(total / rows) ** 0.5 if rows and not model.classes else None,
         )
-        for rule_id, (outcome, rows, total) in enumerate(
-            zip(outcomes, supports, totals, strict=True), 1
+        for rule_id, outcome, rows, total in zip(
+            model.rule_ids[0].values(), outcomes, supports, totals, strict=True
         )
     )

@@ -38,8 +38,8 @@ def form_for(model: Ensemble) -> Form:
 
 def _field(model: Ensemble, position: int) -> Field:
     feature = model.features[position]
-    if feature.kind == "number":
-        return Field(feature, "number", None)
+    if feature.kind in ("number", "time"):
+        return Field(feature, feature.kind, None)
     if feature.kind == "date":
         by_day = all((cut + 1) % 86_400 == 0 for cut in thresholds_of(model, position))
         return Field(feature, "date" if by_day else "datetime-local", None)

@@ -14,7 +14,9 @@ from treegen.analysis.nodes import (
     totals_by_node,
     weights_of,
 )
-from treegen.ir.trees import Ensemble, Leaf, Tree
+from treegen.ir.output import Divide, Link
+from treegen.ir.rules import answers_of
+from treegen.ir.trees import Conjunction, Ensemble, Leaf, Tree
 
 _TINY = 1e-300  # stands in for a share of 0, which has no logarithm
 
@@ -31,6 +33,7 @@ def importance(
             "The model has no row counts, so its importances are a rough guess; give it rows"
         )
     gains = np.zeros(len(model.features))
+    is_averaged = any(isinstance(step, Divide) for step in model.output.steps)
     for tree in model.trees:
         weights = weights_of(tree)
         if weights is None:
@@ -39,7 +42,7 @@ def importance(
             weights = np.bincount(reached, minlength=size).astype(np.float64)
         by_feature = _gains(model, tree, weights)
         # Averaged trees have an equal say; boosted ones count by how far they move the score.
-        gains += _shares(by_feature) if model.divisor > 1 else by_feature
+        gains += _shares(by_feature) if is_averaged else by_feature
     names = [feature.name for feature in model.features]
     shares = pd.Series(_shares(gains), index=names, name="importance")
     return shares.sort_values(ascending=False, kind="stable")
@@ -55,18 +58,29 @@ def _shares(gains: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def _gains(model: Ensemble, tree: Tree, weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """What each split gains, summed by feature: information for class shares, else variance."""
-    values = np.array([leaf.value for leaf in leaves_of(tree)])
+    leaves = leaves_of(tree)
+    if all(leaf.value for leaf in leaves):
+        values = np.array([leaf.value for leaf in leaves])
+    else:  # probabilities are withheld, so only the labels tell the rules apart
+        labels = [answer.class_index for answer in answers_of(model).values()]
+        values = np.eye(len(model.classes))[np.array(labels)]
     rows = totals_by_node(tree, weights)
     # Measured from one leaf, so that a tree whose leaves all agree gains exactly nothing.
     offsets = totals_by_node(tree, (values - values[0]) * weights[:, None])
     means = values[0] + offsets / np.where(rows > 0, rows, 1.0)[:, None]
     parents = parents_of(tree)
-    if model.link == "identity" and values.shape[1] == len(model.classes) and values.min() >= 0:
+    steps = model.output.steps + model.output.probability_steps
+    has_link = any(isinstance(step, Link) for step in steps)
+    if not has_link and values.shape[1] == len(model.classes) and values.min() >= 0:
         logs = np.log(means.clip(_TINY))
         distances = means * (logs - logs[parents])
     else:
         distances = (means - means[parents]) ** 2
-    tested = np.array([0 if isinstance(node, Leaf) else node.feature for node in tree.nodes])
+    by_split = np.bincount(parents, rows * distances.sum(axis=1), minlength=len(parents))
     gains = np.zeros(len(model.features))
-    np.add.at(gains, tested[parents], rows * distances.sum(axis=1))
+    for node, gain in zip(tree.nodes, by_split.tolist(), strict=True):
+        if isinstance(node, Conjunction):  # a rule's columns share its gain equally
+            gains[[test.feature for test in node.tests]] += gain / len(node.tests)
+        elif not isinstance(node, Leaf):
+            gains[node.feature] += gain
     return gains.clip(0)

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treegen.ir.trees import Ensemble, Leaf, NumberSplit, Tree
+from treegen.ir.conditions import Within
+from treegen.ir.trees import Conjunction, Ensemble, Leaf, NumberSplit, Tree
 from treegen.runtime.plan import predictor_for
 
 
@@ -19,7 +20,8 @@ def leaves_reached(
     model: Ensemble, tree: Tree, columns: Mapping[int, NDArray[np.float64]], n: int
 ) -> NDArray[np.int64]:
     """For each row, its leaf's place in `leaves_of` one of the model's trees."""
-    return predictor_for(replace(model, trees=(tree,))).apply(dict(columns), n)[:, 0] - 1
+    numbered = replace(model, trees=(replace(tree, ids=()),))
+    return predictor_for(numbered).apply(dict(columns), n)[:, 0] - 1
 
 
 def supports_of(tree: Tree) -> NDArray[np.float64] | None:
@@ -54,5 +56,7 @@ def totals_by_node(tree: Tree, by_leaf: ArrayLike) -> NDArray[np.float64]:
 
 def thresholds_of(model: Ensemble, feature: int) -> NDArray[np.float64]:
     """Every cut on one feature, in rising order."""
-    splits = (node for tree in model.trees for node in tree.nodes if isinstance(node, NumberSplit))
+    nodes = (node for tree in model.trees for node in tree.nodes)
+    tests = (test for n in nodes for test in (n.tests if isinstance(n, Conjunction) else [n]))
+    splits = (test for test in tests if isinstance(test, NumberSplit | Within))
     return np.unique([t for split in splits if split.feature == feature for t in split.thresholds])

@@ -73,4 +73,4 @@ def _value(book: Rulebook, feature: Feature, encoded: float) -> str:
     if feature.kind == "number":
         return literals.rounded(encoded)
     [value] = decode([encoded], feature)
-    return as_text(value) if feature.kind == "date" else book.say.label(value)
+    return as_text(value) if feature.in_seconds else book.say.label(value)

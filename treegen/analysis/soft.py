@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from treegen.analysis.nodes import totals_by_node, weights_of
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature
-from treegen.ir.scores import probabilities, scores_of
-from treegen.ir.trees import Ensemble, Leaf, NumberSplit, Split
+from treegen.ir.rules import answers_of, require_probabilities
+from treegen.ir.trees import Conjunction, Ensemble, Leaf, NumberSplit, Split
 
 Floats = NDArray[np.float64]
 
@@ -23,7 +23,7 @@ def soft_probabilities(
     `width` is relative to each threshold: with 0.1, a cut at 50 hands over from 45 to 55.
     """
     _check(model, width)
-    tree = model.trees[0]
+    tree, answers = model.trees[0], answers_of(model)
     supports = weights_of(tree)
     trained = np.zeros(len(tree.nodes)) if supports is None else totals_by_node(tree, supports)
     blended = np.zeros((n, len(model.classes)))
@@ -32,8 +32,9 @@ def soft_probabilities(
         position, rows, weights = pending.pop()
         node = tree.nodes[position]
         if isinstance(node, Leaf):
-            blended[rows] += np.outer(weights, probabilities(model, scores_of(model, [node])))
+            blended[rows] += np.outer(weights, answers[position].probabilities)
             continue
+        assert not isinstance(node, Conjunction)
         feature, x = model.features[node.feature], columns[node.feature][rows]
         gap_shares = _gap_shares(node, feature, trained[list(node.children)])
         gaps = np.isnan(x)
@@ -46,11 +47,14 @@ def soft_probabilities(
 
 def _check(model: Ensemble, width: float) -> None:
     if not model.classes:
-        raise TreegenError("--soft blends class shares, and this model predicts a number")
+        raise TreegenError("`soft=` blends class shares, and this model predicts a number")
     if len(model.trees) > 1:
-        raise TreegenError(f"--soft is for a single tree, and this model has {len(model.trees):,}")
+        raise TreegenError(f"`soft=` is for a single tree, and this model has {len(model.trees):,}")
+    if model.is_list:
+        raise TreegenError("`soft=` is for a tree, and this model is an ordered list")
+    require_probabilities(model)
     if isinstance(width, bool) or not 0 <= width < math.inf:
-        raise TreegenError(f"--soft is a width of 0 or more, such as 0.1, not {width!r}")
+        raise TreegenError(f"`soft=` is a width of 0 or more, such as 0.1, not {width!r}")
 
 
 def _shares(split: Split, feature: Feature, branch: int, x: Floats, width: float) -> Floats:
