@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -8,11 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import re
-
 import treegen
-from tests.samples import SAMPLES
 from tests.conftest import EXAMPLES, need_module
+from tests.samples import SAMPLES
 from tests.strategies import decoded, encoded_rows, ensembles
 from treegen.analysis.evaluation import Sample
 from treegen.analysis.regions import regions_of

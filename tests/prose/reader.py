@@ -128,7 +128,9 @@ class Reader:
         elif among := re.search(r"highest of (.*) \(in a tie", result):
             pairs = [pair.split(" for ") for pair in among[1].split(", ")]
             result = max(pairs, key=lambda pair: values[pair[0]])[1]
-        return str(values[result]) if result == "the score" or result in values else self._text(result)
+        return (
+            str(values[result]) if result == "the score" or result in values else self._text(result)
+        )
 
     def values(self, outcomes):
         """The scores of an ensemble, and all that the opening paragraph works out from them."""

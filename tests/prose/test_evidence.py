@@ -71,7 +71,9 @@ def test_a_summary_shows_the_largest_rules():
 def test_pages_say_how_the_model_was_made(target, about, words):
     tree = stump(counted(5, 45), counted(85, 15), provenance=about)
     assert words in page(tree, target)
-    assert page(tree, target, lang="zh") != page(stump(counted(5, 45), counted(85, 15)), target, lang="zh")
+    assert page(tree, target, lang="zh") != page(
+        stump(counted(5, 45), counted(85, 15)), target, lang="zh"
+    )
 
 
 @pytest.mark.parametrize("target", ["text", "markdown", "svg"])
@@ -83,14 +85,15 @@ def test_an_imitation_is_never_called_correct(target):
     assert "correct" not in text
 
 
-@pytest.mark.parametrize(
-    ("hits", "rows", "interval"),  # Newcombe (1998), Two-sided confidence intervals, table II
-    [(81, 263, (0.2553, 0.3662)), (15, 148, (0.0624, 0.1605)), (0, 20, (0, 0.1611))],
-)
-def test_the_interval_is_wilsons(hits, rows, interval):
+@pytest.mark.parametrize(("hits", "rows"), [(81, 263), (1, 29), (0, 20), (7, 7)])
+def test_the_interval_is_wilsons(hits, rows):
+    need_module("scipy")
+    from scipy import stats
+
+    interval = tuple(stats.binomtest(hits, rows).proportion_ci(method="wilson"))
     held_out = Tally(float(rows), (float(rows - hits), float(hits))), Tally(0.0, (0.0, 0.0))
     first, second = stump(counted(1, 9), counted(9, 1), held_out).rules
-    assert (first.held_out.low, first.held_out.high) == pytest.approx(interval, abs=5e-5)
+    assert (first.held_out.low, first.held_out.high) == pytest.approx(interval)
     assert second.held_out_evidence == "held out: 0 rows"
 
 
@@ -116,7 +119,9 @@ def test_a_low_rate_fails_by_rising():
 
 
 def test_held_out_figures_reach_every_page():
-    assert "(held out: 50 rows, 2% yes, 95% interval 0.35% to 10%; DID NOT HOLD UP)" in page(DECIDED)
+    assert "(held out: 50 rows, 2% yes, 95% interval 0.35% to 10%; DID NOT HOLD UP)" in page(
+        DECIDED
+    )
     assert "| 50 | 2% | 0.35% to 10% | DID NOT HOLD UP |" in page(DECIDED, "markdown")
     assert "held_out_rows,held_out_rate,held_out_low,held_out_high,held_up" in page(DECIDED, "csv")
     assert DECIDED.rules.to_frame()["held_up"].tolist() == [True, False, True]

@@ -16,7 +16,10 @@ LIST, EDITED = treegen.Model(SAMPLES["list"]), treegen.Model(SAMPLES["edited"])
 @pytest.mark.parametrize("target", ["text", "tree", "dot", "svg"])
 @pytest.mark.parametrize(
     ("lang", "words"),
-    [("en", ["IF tenure", "ELSE IF joined", "OTHERWISE"]), ("zh", ["否则，如果 joined", "其余情况"])],
+    [
+        ("en", ["IF tenure", "ELSE IF joined", "OTHERWISE"]),
+        ("zh", ["否则，如果 joined", "其余情况"]),
+    ],
 )
 def test_a_list_reads_if_else_if_otherwise(target, lang, words):
     text = treegen.emit(LIST, target, lang=lang)

@@ -53,7 +53,10 @@ def float32_boundary(last):
         (cut(1.5, 4.5, whole=True), ["(1 or less, or 5 or more)", "2 to 4"]),
         (cut(2.5, 3.5, whole=True), ["(2 or less, or 4 or more)", "3"]),
         (cut(7100.0, whole=True), ["at most 7,100", "above 7,100"]),
-        (cut(4.5, 7100.0, whole=True), ["(at most 4.5, or above 7,100)", "above 4.5 and at most 7,100"]),
+        (
+            cut(4.5, 7100.0, whole=True),
+            ["(at most 4.5, or above 7,100)", "above 4.5 and at most 7,100"],
+        ),
         (cut(0.5, whole=True, zero_one=True), ["0", "1"]),
         (cut(0.5, whole=True), ["0 or less", "1 or more"]),
         (cut(61_199.0, kind="time"), ["before 17:00:00", "at or after 17:00:00"]),
@@ -155,7 +158,11 @@ def explained(model, values):
 @pytest.mark.parametrize(
     ("model", "values", "expected"),
     [
-        (cut(4.5, whole=True), [3, math.nan, 4.2, 3], ["4 or less", "missing", "at most 4.5", "4 or less"]),
+        (
+            cut(4.5, whole=True),
+            [3, math.nan, 4.2, 3],
+            ["4 or less", "missing", "at most 4.5", "4 or less"],
+        ),
         (cut(0.5, whole=True, zero_one=True), [0, 1, 7], ["0", "1", "above 0.5"]),
         (cut(5.50000029, float32=True), [5.5, 5.5000001], ["at most 5.5", "at most 5.50000029"]),
         (letters("ab", {0}), [1, UNSEEN, math.nan], ['"b"', "a new category", "missing"]),

@@ -37,14 +37,20 @@ def held_out_rate(tally: Tally, index: int, training: Sequence[float], is_low: b
     low, high = wilson(rate, sum(tally.counts))
     if not any(training):
         return HeldOut(tally.rows, rate, low, high)
-    # Newcombe's (1998) interval for the difference of two proportions, from both Wilson intervals.
-    claimed = training[index] / sum(training)
-    least, most = wilson(claimed, sum(training))
-    if is_low:
-        held_up = rate - claimed <= hypot(rate - low, most - claimed)
-    else:
-        held_up = claimed - rate <= hypot(high - rate, claimed - least)
+    claim, found = (training[index], sum(training)), (tally.counts[index], sum(tally.counts))
+    held_up = not (_is_higher(found, claim) if is_low else _is_higher(claim, found))
     return HeldOut(tally.rows, rate, low, high, held_up)
+
+
+def _is_higher(first: tuple[float, float], second: tuple[float, float]) -> bool:
+    """Whether the first rate, given as hits and rows, is above the second beyond chance.
+
+    This is Newcombe's (1998) interval for a difference. Its continuity correction of half a row
+    keeps one or two unlucky rows from refuting a rule.
+    """
+    (a, m), (b, n) = first, second
+    least, most = wilson(max(a - 0.5, 0) / m, m)[0], wilson(min(b + 0.5, n) / n, n)[1]
+    return a / m - b / n > hypot(a / m - least, most - b / n)
 
 
 def held_out_mean(tally: Tally, prediction: float, training_rows: float | None) -> HeldOut:

@@ -204,7 +204,7 @@ class Wording:
             return Style("day" if end_days else "second")
         if self._exact:
             return Style("decimal")
-        if getattr(feature, "zero_one", False) and thresholds == [0.5]:
+        if feature.zero_one and thresholds == [0.5]:
             return Style("zero_one")
         if feature.whole and thresholds and all(t % 1 == 0.5 for t in thresholds):
             return Style("whole")
