@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 FLOAT32_DIGITS, FLOAT64_DIGITS = 7, 15
 _SCALED_DIGITS = 5  # a round limit that went through a scaler is still right to this many
-_MOST_SAMPLED = 100
+_MOST_SAMPLED = 30
 
 
 class Cut(NamedTuple):

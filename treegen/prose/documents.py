@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable
 from treegen.ir.features import Label
 from treegen.ir.trees import Ensemble
 from treegen.prose import literals
-from treegen.prose.evidence import HeldOut
 from treegen.prose.rulebook import Rule, Rulebook
 from treegen.prose.selection import filtered, is_ranked, ordered
 from treegen.rendering import render
@@ -31,6 +30,7 @@ class Page:
     def __init__(self, book: Rulebook, rules: Iterable[Rule], remark: str = "") -> None:
         self._book, self._say, self._rules, self._remark = book, book.say, list(rules), remark
         in_order = all(rule.position == n for n, rule in enumerate(self._rules, 1))
+        self._has_comments = any(book.model.trees[0].comments)
         self._is_chain = book.model.is_list and in_order
 
     def text(self) -> str:
@@ -73,7 +73,7 @@ class Page:
         if model.is_list:
             row["position"] = rule.position
         # Rows of data get sorted and filtered after they leave us, so each is true by itself.
-        row["conditions"] = self._say.join("conjunction", self._standalone(rule))
+        row["conditions"] = self._say.join("conjunction", rule.standalone_conditions)
         row |= {"outcome": rule.outcome, "prediction": rule.prediction, "support": rule.support}
         if model.classes:
             counts = rule.counts
@@ -86,26 +86,15 @@ class Page:
             names = "rows", "rate" if model.classes else "mean", "low", "high"
             row |= {f"held_out_{name}": x for name, x in zip(names, found, strict=False)}
             row["held_up"] = found.held_up
-        if any(model.trees[0].comments):
+        if self._has_comments:
             row["comment"] = rule.comment
         return row
 
-    def _conditions(self, rule: Rule) -> list[str]:
+    def _conditions(self, rule: Rule) -> tuple[str, ...]:
         """As this page prints them."""
         if self._is_chain:
-            return list(rule.conditions) or [rule.premise]
-        return self._standalone(rule)
-
-    def _standalone(self, rule: Rule) -> list[str]:
-        """Conditions that need no rule above them."""
-        book, say = self._book, self._say
-        if not book.model.is_list:
-            return list(rule.conditions) or [rule.premise]
-        earlier = book.ids[: rule.position - 1]
-        if not earlier or (book.stands_alone and not rule.is_otherwise):
-            return list(rule.conditions)
-        key = "unless_rules" if len(earlier) > 1 else "unless_rule"
-        return [*rule.conditions, say(key, say.join("comma", literals.runs(earlier)))]
+            return rule.conditions or (rule.premise,)
+        return rule.standalone_conditions
 
     def _block(self, rule: Rule) -> str:
         say = self._say
@@ -126,7 +115,8 @@ class Page:
             lines = [start + premise, say("then") + ending]
         if held_out := rule.held_out_evidence:
             lines.append(say("aside", held_out))
-        lines += [say("comment", literals.visible(line)) for line in rule.comment.splitlines()]
+        for line in rule.comment.splitlines():
+            lines.append(say("comment", literals.visible(line)))
         return new_line.join(lines)
 
     def _opening(self) -> list[str]:
@@ -156,28 +146,30 @@ class Page:
         return {"header": header, "rows": [[row[key] for key in keys] for row in rows]}
 
     def _cells(self, rule: Rule) -> dict[str, str]:
+        """By the key of each column's heading. All rules of a model have the same keys."""
         book, say = self._book, self._say
         share = "rate" if book.positive is not None else "agrees" if book.imitates else "correct"
         value = rule.confidence if book.positive is None else rule.rate
-        lift, label = rule.named_lift or (None, "")
-        found = rule.held_out or HeldOut(0)
-        held_out_value = f"held_out_{share if book.model.classes else 'mean'}"
-        return {
+        cells = {
             "rule": self._ids(rule),
             "tree": str(rule.tree) if len(book.model.trees) > 1 else "",
             "if": say.join("conjunction", self._conditions(rule)),
             "then": rule.outcome,
             "support": "" if rule.support is None else literals.amount(rule.support),
             share: "" if value is None else literals.percent(value),
-            "lift": ""
-            if lift is None
-            else say("times_for" if label else "times", f"{lift:,.1f}", label),
-            "held_out_rows": literals.amount(found.rows) if rule.held_out else "",
-            held_out_value: "" if found.value is None else book.show(found.value),
-            "interval": book.interval(found),
-            "held_up": say("failed") if found.held_up is False else "",
-            "comment": _one_line(rule.comment),
+            "lift": "",
         }
+        if named := rule.named_lift:
+            lift, label = named
+            cells["lift"] = say("times_for" if label else "times", f"{lift:,.1f}", label)
+        if found := rule.held_out:
+            figure = share if book.model.classes else "mean"
+            cells["held_out_rows"] = literals.amount(found.rows)
+            cells[f"held_out_{figure}"] = "" if found.value is None else book.show(found.value)
+            cells["interval"] = book.interval(found)
+            cells["held_up"] = say("failed") if found.held_up is False else ""
+        cells["comment"] = rule.comment and _one_line(rule.comment)
+        return cells
 
     def _ids(self, rule: Rule) -> str:
         return self._say.join("comma", literals.runs(rule.ids)) if rule.ids[1:] else str(rule.id)

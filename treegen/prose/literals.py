@@ -103,7 +103,7 @@ def columns(text: str) -> int:
 def fill(text: str) -> str:
     """Wrap a paragraph between its words, or after Chinese punctuation, but not inside quotes."""
     lines, used = [[""]], 0
-    for word in re.findall(r'(?:"(?:[^"\\]|\\.)*"|[^ ，。；、])*[ ，。；、]?', text):
+    for word in re.findall(r'(?:"(?:[^"\\]|\\.)*"|“[^”]*”|[^ ，。；、])*[ ，。；、]?', text):
         width = columns(word)
         if used and used + width > WIDTH:
             lines.append([])

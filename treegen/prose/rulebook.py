@@ -43,7 +43,7 @@ class Rule:
         comment: str = "",
     ) -> None:
         model, leaf = book.model, source.leaf
-        self._book, self._base_rates, self._tally, self.source = book, base_rates, tally, source
+        self._book, self._base_rates, self.source = book, base_rates, source
         self.id, self.ids, self.tree, self.position = source.id, ids, source.tree + 1, position
         self.support, self.comment = leaf.support, comment
         self.prediction = source.answer.prediction if source.answer else contribution(model, leaf)
@@ -54,16 +54,27 @@ class Rule:
             self.confidence = self._share(model.classes.index(self.prediction))
             self.rate = None if book.positive is None else self._share(book.positive)
             self.lift = self._lift(self._shown_class)
+        self.held_out = None if tally is None else self._held_out(tally)
 
     @property
     def counts(self) -> dict[Label, float]:
         """Its rows by class; empty where not known."""
         return dict(zip(self._book.model.classes, self.source.leaf.counts, strict=False))
 
-    @cached_property
+    @property
     def conditions(self) -> tuple[str, ...]:
         """In words, one per column."""
         return tuple(map(self._book.wording.sentence, self.source.tests))
+
+    @property
+    def standalone_conditions(self) -> tuple[str, ...]:
+        """Conditions that are true in any order of the rules: in a list, they name earlier ones."""
+        book, say = self._book, self._book.say
+        earlier = book.ids[: self.position - 1] if book.model.is_list else ()
+        if not earlier or (book.stands_alone and not self.is_otherwise):
+            return self.conditions or (self.premise,)
+        key = "unless_rules" if len(earlier) > 1 else "unless_rule"
+        return *self.conditions, say(key, say.join("comma", literals.runs(earlier)))
 
     @property
     def tests(self) -> tuple[ir.ColumnTest, ...]:
@@ -89,15 +100,6 @@ class Rule:
         if self.source.answer:
             return verdict(model, self.prediction, say)
         return addition(model, model.trees[self.source.tree], self.source.leaf, say)
-
-    @cached_property
-    def held_out(self) -> HeldOut | None:
-        if self._tally is None:
-            return None
-        if not self._book.model.classes:
-            return held_out_mean(self._tally, float(self.prediction), self.support)
-        is_low = self.rate is not None and self.lift is not None and self.lift < 1
-        return held_out_rate(self._tally, self._shown_class, self.source.leaf.counts, is_low)
 
     @property
     def named_lift(self) -> tuple[float, str] | None:
@@ -157,6 +159,12 @@ class Rule:
     def _shown_class(self) -> int:
         book = self._book
         return book.model.classes.index(self.prediction) if book.positive is None else book.positive
+
+    def _held_out(self, tally: Tally) -> HeldOut:
+        if not self._book.model.classes:
+            return held_out_mean(tally, float(self.prediction), self.support)
+        is_low = self.rate is not None and self.lift is not None and self.lift < 1
+        return held_out_rate(tally, self._shown_class, self.source.leaf.counts, is_low)
 
     def _share(self, index: int) -> float:
         return self.source.leaf.counts[index] / sum(self.source.leaf.counts)
@@ -319,7 +327,7 @@ class Rulebook:
                 own = covers.get(position, (position,))
                 source = ir.Rule(ids[own[0]], index, (*path.values(),), leaf, answers.get(own[0]))
                 tally = pooled_tally([tallies[p] for p in own]) if tallies else None
-                comment = "\n".join(filter(None, map(comments.get, own)))
+                comment = "\n".join(filter(None, map(comments.get, own))) if comments else ""
                 own_ids = tuple([ids[p] for p in own])
                 rules.append(Rule(self, source, own_ids, len(rules) + 1, rates, tally, comment))
         return rules

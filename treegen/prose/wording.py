@@ -49,12 +49,17 @@ class Wording:
         self.say = phrases_in(lang)
         self.names = [literals.name(feature.name) for feature in model.features]
         self._words: dict[Condition, Words] = {}
+        self._sentences: dict[Condition, str] = {}
+        self._limits: dict[tuple[int, float, bool], str] = {}
         self._styles: dict[int, Style] = {}
         self._cuts: dict[tuple[float, int | None], Cut] = {}
 
     def sentence(self, condition: Condition) -> str:
         """As in "calls is 2 to 4 (or missing)"."""
-        return self.about(condition.feature, self.test(condition))
+        text = self._sentences.get(condition)
+        if text is None:
+            text = self._sentences[condition] = self.about(condition.feature, self.test(condition))
+        return text
 
     def about(self, feature: int, words: str) -> str:
         return self.say("condition", self.names[feature], words)
@@ -65,25 +70,26 @@ class Wording:
         return self.say(also, values) if also else values
 
     def words(self, condition: Condition) -> Words:
-        if condition not in self._words:
-            is_ordered = isinstance(condition, Within)
-            self._words[condition] = (
-                self._ordered(condition) if is_ordered else self._set(condition)
-            )
-        return self._words[condition]
+        words = self._words.get(condition)
+        if words is None:
+            words = self._ordered(condition) if isinstance(condition, Within) else self._set(condition)
+            self._words[condition] = words
+        return words
 
     def notes(self, conditions: Iterable[Condition]) -> list[str]:
         """How to read these conditions, in two sentences at most."""
-        say, distinct = self.say, set(conditions)
-        if not distinct:
+        say, conditions = self.say, list(conditions)
+        if not conditions:
             return []
-        marks = any(self.words(condition).also == "marked" for condition in distinct)
-        limits = {(c.feature, t) for c in distinct if isinstance(c, Within) for t in c.thresholds}
-        forms = {self._style(feature).form for feature, _ in limits}
+        marks = any(self.words(condition).also == "marked" for condition in conditions)
+        ordered = [condition for condition in conditions if isinstance(condition, Within)]
+        styles = set(map(self._style, {condition.feature for condition in ordered}))
+        forms = {style.form for style in styles}
         clauses = [say(f"note_{form}") for form in ("whole", "zero_one") if form in forms]
-        cuts = (self._cut(*limit) for limit in limits if self._style(limit[0]).digits)
-        if digits := {cut.digits for cut in cuts if cut.digits}:
-            clauses.append(say("note_digits", min(digits)))
+        for digits in sorted({style.digits for style in styles if style.digits}):
+            if any(self._cut(c.feature, t).digits == digits for c in ordered for t in c.thresholds):
+                clauses.append(say("note_digits", digits))
+                break
         notes = [say("note_marks" if marks else "note_no_marks")]
         if rounding := say.join("semicolon", clauses):
             notes.append(say("stop", rounding[0].upper() + rounding[1:]))
@@ -149,10 +155,13 @@ class Wording:
         say = self.say
         if not condition.spans:
             return Words(say("missing" if condition.missing else "impossible"))
-        if not condition.thresholds:
+        if condition.spans[0] == (-inf, inf):
             return Words(say("anything" if condition.missing else "present"))
-        spans = [self._span(condition.feature, *span) for span in condition.spans]
-        values = say("any_span", say.join("or_span", spans)) if spans[1:] else spans[0]
+        if len(condition.spans) == 1:
+            values = self._span(condition.feature, *condition.spans[0])
+        else:
+            spans = [self._span(condition.feature, *span) for span in condition.spans]
+            values = say("any_span", say.join("or_span", spans))
         return Words(values, self._also(condition, marks=True))
 
     def _span(self, feature: int, low: float, high: float) -> str:
@@ -170,6 +179,12 @@ class Wording:
         return say("between", self._limit(feature, low), self._limit(feature, high, True))
 
     def _limit(self, feature: int, threshold: float, is_upper: bool = False) -> str:
+        key = feature, threshold, is_upper
+        if key not in self._limits:
+            self._limits[key] = self._word_limit(*key)
+        return self._limits[key]
+
+    def _word_limit(self, feature: int, threshold: float, is_upper: bool) -> str:
         say, form = self.say, self._style(feature).form
         if form == "whole":
             key, end = ("or_less", threshold) if is_upper else ("or_more", threshold + 1)
