@@ -214,6 +214,5 @@ def _cell(value: object) -> object:
     return literals.plain(value) if isinstance(value, float) else value
 
 
-# TRANSITIONAL: until targets.py and api/learning.py name the new modules.
+# TRANSITIONAL: until api/learning.py names the new module.
 from treegen.prose.trace_text import trace_text as trace_text  # noqa: E402
-from treegen.prose.tree_text import emit_tree as emit_tree  # noqa: E402

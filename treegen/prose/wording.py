@@ -72,7 +72,9 @@ class Wording:
     def words(self, condition: Condition) -> Words:
         words = self._words.get(condition)
         if words is None:
-            words = self._ordered(condition) if isinstance(condition, Within) else self._set(condition)
+            words = (
+                self._ordered(condition) if isinstance(condition, Within) else self._set(condition)
+            )
             self._words[condition] = words
         return words
 
