@@ -125,7 +125,7 @@ def test_bad_answers_are_refused(sklearn, iris):
     model, numbers = treegen.learn(iris, "species"), treegen.learn(iris, "petal width")
     unnamed = treegen.convert(sklearn.tree.DecisionTreeRegressor().fit([[0], [1]], [0, 1]))
     for message, arguments, target in [
-        ("no column 'species'.*--target", (model, iris.iloc[:, :4]), None),
+        ("no column 'species'.*`target=`", (model, iris.iloc[:, :4]), None),
         ("--target", (model, iris.iloc[:, :4].to_numpy()), None),
         ("2 values for 150 rows", (model, iris), ["a", "b"]),
         ("no row has a value", (model, iris.assign(species=None)), None),

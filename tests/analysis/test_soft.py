@@ -76,7 +76,7 @@ def test_blends_add_up_and_decide_the_label(churn):
 
 def test_what_cannot_be_blended_is_refused(sklearn, iris):
     for width in (-1, math.nan, math.inf, True):
-        with pytest.raises(treegen.TreegenError, match="--soft is a width"):
+        with pytest.raises(treegen.TreegenError, match="`soft=` is a width"):
             share_above(stump(1.0), [1], width)
     with pytest.raises(treegen.TreegenError, match="predicts a number"):
         treegen.evaluate(treegen.learn(iris, "petal width"), iris, soft=0.1)

@@ -1,6 +1,7 @@
 """Decision regions as inline SVG, drawn by matplotlib."""
 
 import io
+import time
 import warnings
 from typing import TYPE_CHECKING
 
@@ -73,6 +74,11 @@ def _mark(side: "Side", axis: Axis) -> None:
         dates = require("matplotlib.dates", "report")
         side.set_major_locator(dates.AutoDateLocator(minticks=3, maxticks=7))
         side.set_major_formatter(dates.DateFormatter("%Y-%m-%d" + " %H:%M" * int(high - low < 4)))
+    elif feature.kind == "time":
+        side.set_major_locator(MaxNLocator(6))
+        side.set_major_formatter(
+            lambda seconds, _: time.strftime("%H:%M:%S", time.gmtime(seconds % 86_400))
+        )
     elif feature.kind == "number":
         side.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=feature.whole))
     else:
