@@ -83,7 +83,7 @@ def behaviour(model, target, code, rows, options):
         output = runner_for(target)(model.ensemble, code, rows, **options)
     except CodeFailed:
         return None
-    return repr([np.asarray(cells, object).tolist() for cells in output])
+    return repr([np.asarray(cells, object).tolist() for cells in output[:3]])
 
 
 @pytest.mark.parametrize(

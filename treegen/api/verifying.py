@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Mapping
-from os import PathLike
+from os import PathLike, fspath
 from os.path import isfile
 from pathlib import Path
 from typing import Any
@@ -10,25 +10,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treegen.api.importing import convert
-from treegen.checking.checking import Judge, codes_to_check
-from treegen.checking.probes import probe_rows
+from treegen.api.importing import as_sample, convert
+from treegen.api.predicting import rows_for
+from treegen.checking.judging import Judge, failure
 from treegen.checking.result import Check, Verification
-from treegen.checking.rows import joined, rows_of_data, rows_of_probes
 from treegen.checking.runners import CodeFailed, Output, runner_for
-from treegen.importers.objects import class_of, unwrap
-from treegen.importers.running import run_source
+from treegen.checking.verifier import Verifier
+from treegen.databases import dialect_of
+from treegen.importers.fitted import class_of
+from treegen.importers.objects import unwrap
+from treegen.importers.running import dense_rows, run_source
 from treegen.ir.errors import TreegenError
 from treegen.model import Model
+from treegen.tables.options import ReadOptions
 from treegen.targets import options_of
 
 
 def verify(
     model: object,
-    target: str,
+    target: str | None = None,
     *,
     data: Any = None,
+    reading: ReadOptions | None = None,
     code: str | PathLike[str] | None = None,
+    command: str | None = None,
     url: str | None = None,
     source: object = None,
     progress: Callable[[float], None] | None = None,
@@ -37,47 +42,67 @@ def verify(
     """Run the model's code in the real engine, and compare its answers with the rules.
 
     model: a Model, or anything that `convert` takes, which is then also the `source`.
-    target: "python", "numpy", "sql", "c" or "javascript"; `options` are that target's.
-    data: rows of your own, tried after the probe rows that are built from the rules.
+    target: one that can be run, such as "python", "sql" or "c"; `options` are that target's.
+    data: rows of your own, or the path of a table, tried after the probe rows that are built
+        from the rules. `reading` holds the options of `read_table` for a path.
     code: text, or the `Path` of a file, to run in place of what `emit` gives.
-    url: for SQL, the database to run it in.
+    command: in place of a target, a shell command that reads rows and prints answers as CSV.
+    url: for SQL, the database to run it in. With `table`, `view` or `code`, the table and the
+        view that are there now are checked too.
     source: the fitted estimator that the model was converted from, to check the import too.
     """
-    run, report = runner_for(target), progress or (lambda _: None)
-    _check_options(target, options, url)
-    if url and "dialect" not in options:
-        from treegen.checking.runners.sql.address import parse_url
-
-        options["dialect"] = parse_url(url).dialect
-    frame = data if isinstance(data, pd.DataFrame) else None
-    ensemble = convert(model, data=frame).ensemble
+    report = progress or (lambda _: None)
+    _check_options(target, code, command, url, options)
+    if url:
+        options.setdefault("dialect", dialect_of(url))
+    text = _text_of(code)
+    is_path = isinstance(data, str | PathLike)
+    has_source = source is not None or not isinstance(model, Model)
+    sample = as_sample(data) if has_source and not is_path else None
+    converted = convert(model, data=sample)
     if source is None and _is_imported(model):
         source = model
-    codes = list(codes_to_check(ensemble, target, _text_of(code), options))
-    probes = probe_rows(ensemble)
-    report(0.3)
-    made = rows_of_probes(ensemble, probes)
-    rows = made if data is None else joined(made, rows_of_data(ensemble, data))
-    judge = Judge(ensemble, rows, rows.size - made.size)
+    csv_file = None
+    if is_path:
+        # An engine's loader knows nothing of treegen's reading options.
+        if Path(data).suffix.lower() == ".csv" and isfile(data) and not reading:
+            csv_file = Path(data)
+        data = sample = rows_for(converted, fspath(data), **reading or {})
+    elif source is not None and hasattr(data, "toarray"):
+        data = dense_rows(source, data)  # only the source knows what an absent cell means
+    verifier = Verifier(converted.ensemble, data, csv_file)
+    report(0.4)
+    if target is None:
+        running = verifier.check_command(command or "")
+    else:
+        running = verifier.check_target(target, text, url, options)
     checks: list[Check] = []
-    for subject, text, settings in codes:
-        report(0.4 + 0.6 * len(checks) / len(codes))
-        try:
-            output = run(ensemble, text, rows, **settings, **({"url": url} if url else {}))
-            checks.append(judge.check(subject, output))
-        except CodeFailed as error:
-            checks.append(judge.failure(subject, error))
-    imported = None if source is None else _check_source(judge, source, frame)
+    for check in running:
+        checks.append(check)
+        report(1 - 0.6 / (1 + len(checks)))
+    judge = verifier.judge
+    imported = None if source is None else _check_source(judge, source, sample)
     if source is None and isinstance(model, Model) and _is_imported(model.restored):
         try:
             imported = _check_source(judge, model.restored, None)
         except TreegenError as error:  # nobody asked for this check, so it must not stop theirs
             logging.getLogger("treegen").warning(f"The import was not checked: {error}")
     report(1.0)
-    return judge.result(checks, imported, probes.reachable)
+    return verifier.result(checks, imported)
 
 
-def _check_options(target: str, options: dict[str, Any], url: str | None) -> None:
+def _check_options(
+    target: str | None, code: object, command: str | None, url: str | None, options: dict[str, Any]
+) -> None:
+    if target is None:
+        if not command:
+            raise TreegenError("name the target to run, or give `command=`")
+        if code is not None or url is not None or options:
+            raise TreegenError("`command=` goes with no `code=`, `url=` or option of a target")
+        return
+    if command is not None:
+        raise TreegenError("give a target or `command=`, not both")
+    runner_for(target)
     if url is not None and target != "sql":
         raise TreegenError(f"`url=` is for the sql target, not {target}")
     if unknown := [name for name in options if name not in options_of(target)]:
@@ -98,13 +123,13 @@ def _text_of(code: str | PathLike[str] | None) -> str | None:
         raise TreegenError(f"cannot read the code in {code}: {error}") from error
 
 
-def _check_source(judge: Judge, source: object, frame: pd.DataFrame | None) -> Check:
+def _check_source(judge: Judge, source: object, sample: Any) -> Check:
     model, rows = judge.model, judge.rows
     columns = {model.features[position].name: cells for position, cells in rows.values.items()}
     table = pd.DataFrame(columns, index=range(rows.size), dtype=object)
-    answers = run_source(source, model, table, frame)
+    answers = run_source(source, model, table, sample)
     subject = f"source ({type(source).__name__})"
     if not len(answers.rows):
-        return judge.failure(subject, CodeFailed("it refused every row"))
+        return failure(subject, CodeFailed("it refused every row"))
     output = Output(None, answers.predictions, answers.probabilities)
     return judge.check(subject, output, np.asarray(answers.rows), answers.tolerance, answers.floor)

@@ -1,5 +1,6 @@
 """Which rows of an output are wrong."""
 
+from collections.abc import Mapping
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from treegen.ir.features import Label
 from treegen.ir.trees import Ensemble
 
 TOLERANCE = 1e-9
+_FLOAT32_TOLERANCE = 1e-5
 
 
 class Mismatch(NamedTuple):
@@ -30,7 +32,15 @@ def compare(
     The tolerance is relative to a predicted number, or to `floor` if that is larger.
     """
     size, found = len(expected.predictions), []
-    for cells in output:
+    if output.float32:
+        tolerance = _FLOAT32_TOLERANCE
+    shares, right_shares = output.probabilities, expected.probabilities
+    if not model.has_probabilities:
+        shares = None
+    elif isinstance(shares, Mapping):
+        right_shares = right_shares[:, list(shares)]
+        shares = list(zip(*shares.values(), strict=True))
+    for cells in (output.rule_ids, output.predictions, shares):
         if cells is not None and len(cells) != size:
             raise CodeFailed(f"it gave {len(cells):,} answers for {size:,} rows")
     if (ids := output.rule_ids) is not None:
@@ -39,24 +49,24 @@ def compare(
         found.append(Mismatch("rule ids", wrong, right, ids))
     if (predictions := output.predictions) is not None:
         if model.classes:
-            wrong = _wrong_labels(model, expected, predictions, tolerance)
+            wrong = _wrong_labels(model, expected, predictions, tolerance, output.float32)
         else:
             wrong = _apart(predictions, np.array(expected.predictions)[:, None], tolerance, floor)
         found.append(Mismatch("predictions", wrong, expected.predictions, predictions))
-    if (shares := output.probabilities) is not None and model.has_probabilities:
-        wrong = _apart(shares, expected.probabilities, tolerance, 1.0)
-        found.append(Mismatch("probabilities", wrong, expected.probabilities, shares))
+    if shares is not None:
+        wrong = _apart(shares, right_shares, tolerance, 1.0)
+        found.append(Mismatch("probabilities", wrong, right_shares, shares))
     if not found:
         raise CodeFailed("it gave no prediction, probability or rule id")
     return found
 
 
 def _wrong_labels(
-    model: Ensemble, expected: Expected, labels: Cells, tolerance: float
+    model: Ensemble, expected: Expected, labels: Cells, tolerance: float, float32: bool
 ) -> NDArray[np.bool_]:
     wrong = ~np.fromiter(map(_is_label, labels, expected.predictions), np.bool_)
-    # Adding in another order may turn a near tie, but must not turn an exact one.
-    close = wrong[:, None] & (expected.margins > 0) & (expected.margins < tolerance)
+    # Adding in another order may turn a near tie, but an exact one only in another precision.
+    close = wrong[:, None] & ((expected.margins > 0) | float32) & (expected.margins < tolerance)
     for row, rival in np.argwhere(close).tolist():
         wrong[row] &= not _is_label(labels[row], model.classes[rival])
     return wrong

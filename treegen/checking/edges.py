@@ -32,14 +32,7 @@ class Edges:
     """
 
     def __init__(self, model: Ensemble) -> None:
-        thresholds: dict[int, set[float]] = defaultdict(set)
-        for tree in model.trees:
-            for node in tree.nodes:
-                if isinstance(node, NumberSplit):
-                    thresholds[node.feature].update(node.thresholds)
-                elif isinstance(node, Conjunction):
-                    for test in (test for test in node.tests if isinstance(test, Within)):
-                        thresholds[test.feature].update(test.thresholds)
+        thresholds = thresholds_of(model)
         self.values = {
             position: [math.nan, *_present(model.features[position], thresholds[position])]
             for position in model.used_features
@@ -104,6 +97,17 @@ class Edges:
         start = random.randrange((mask & -mask).bit_length() - 1, mask.bit_length())
         rest = mask >> start
         return start + (rest & -rest).bit_length() - 1
+
+
+def thresholds_of(model: Ensemble) -> defaultdict[int, set[float]]:
+    """By the position of the feature."""
+    thresholds = defaultdict[int, set[float]](set)
+    for tree in model.trees:
+        for node in tree.nodes:
+            for test in node.tests if isinstance(node, Conjunction) else [node]:
+                if isinstance(test, NumberSplit | Within):
+                    thresholds[test.feature].update(test.thresholds)
+    return thresholds
 
 
 def _present(feature: Feature, thresholds: set[float]) -> list[float]:

@@ -18,7 +18,7 @@ class Difference(NamedTuple):
 
 @dataclass(frozen=True)
 class Check:
-    """One run of the code, or of the source model, against the rules."""
+    """One run of the code, or of the source model, against the rules; or one look at a table."""
 
     subject: str  # what was run
     rows: int
@@ -26,10 +26,13 @@ class Check:
     wrong_rows: int = 0
     differences: tuple[Difference, ...] = ()  # the first few
     failure: str | None = None  # why it did not run
+    faults: tuple[str, ...] = ()  # what is wrong with a table or a view
+    refused_rows: int = 0  # that a source model would not take
+    row_name: str = "probe"  # what the report calls a row that is not from the user's data
 
     @property
     def ok(self) -> bool:
-        return not self.wrong_rows and self.failure is None
+        return not self.wrong_rows and self.failure is None and not self.faults
 
 
 @dataclass(frozen=True, repr=False)
@@ -43,6 +46,7 @@ class Verification:
     rules_reachable: int
     rules_covered: int
     labels_only: bool  # an ensemble's code showed nothing but labels
+    notes: tuple[str, ...] = ()  # on what was not checked, or why rows differ
 
     @property
     def ok(self) -> bool:
@@ -57,10 +61,17 @@ class Verification:
         return self.ok
 
     def __repr__(self) -> str:
-        return render("verification.txt.jinja", result=self, show=_show).rstrip()
+        return render(
+            "verification.txt.jinja", result=self, show=_show, printable=printable
+        ).rstrip()
+
+
+def printable(text: str) -> str:
+    """With escapes for whatever could act on a terminal."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
 def _show(value: object) -> str:
     text = str(value) if hasattr(value, "isoformat") else repr(value)
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:301])
+    text = printable(text[:301])
     return text if len(text) <= 300 else f"{text[:300]}..."

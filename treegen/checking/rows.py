@@ -9,7 +9,7 @@ from treegen.checking.probes import Probes
 from treegen.checking.runners import Rows
 from treegen.ir.features import Feature
 from treegen.ir.formulas import Floats
-from treegen.ir.inputs import is_trimmed, missing_numbers, missing_texts
+from treegen.ir.inputs import missing_numbers, missing_texts, padding
 from treegen.ir.rules import limit
 from treegen.ir.trees import Ensemble
 from treegen.tables.columns import select
@@ -43,6 +43,11 @@ def rows_of_data(model: Ensemble, data: Any) -> Rows:
     return rows
 
 
+def no_rows(model: Ensemble) -> Rows:
+    used = model.used_features
+    return Rows(0, {i: np.empty(0) for i in used}, {i: [] for i in used}, {i: [] for i in used})
+
+
 def joined(*parts: Rows) -> Rows:
     used = parts[0].encoded
     return Rows(
@@ -63,8 +68,6 @@ def taken(rows: Rows, chosen: list[int]) -> Rows:
 
 
 def _plain(encoded: Floats, feature: Feature) -> list[Any]:
-    if feature.kind == "time":
-        return [None if x != x else limit(feature, x) for x in encoded.tolist()]
     return list(decode(encoded, feature).tolist())
 
 
@@ -77,7 +80,7 @@ def _respelled(feature: Feature, cells: list[Any]) -> dict[int, Any]:
         markers = [limit(feature, number) for number in missing_numbers(feature)]
     absent = [row for row, cell in enumerate(cells) if cell is None][:_MOST_RESPELLED]
     respelled = dict(zip(absent, cycle(markers), strict=False))
-    if is_trimmed(feature):
+    if spaces := padding(feature):
         present = [row for row, cell in enumerate(cells) if cell is not None][:_MOST_RESPELLED]
-        respelled |= {row: f" {cells[row]} " for row in present}
+        respelled |= {row: f"{spaces}{cells[row]}{spaces}" for row in present}
     return respelled

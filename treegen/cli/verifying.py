@@ -19,14 +19,24 @@ DIFFERENCE = 1
 def verify(
     model: ModelFile,
     *,
-    to: Annotated[str, Option(metavar="TARGET", help="python, numpy, sql, c or javascript.")],
+    to: Annotated[
+        str | None, Option(metavar="TARGET", help="The target to run, such as python, sql or c.")
+    ] = None,
     data: Annotated[str | None, Option(metavar="FILE", help="Try these rows as well.")] = None,
     code: Annotated[
         Path | None, Option(metavar="FILE", help="Run this file, not freshly emitted code.")
     ] = None,
+    command: Annotated[
+        str | None,
+        Option(metavar="CMD", help="Run any program, which reads rows and prints answers as CSV."),
+    ] = None,
     url: Annotated[
         str | None,
-        Option("--url", metavar="URL", help="Your database. Only a temporary table is written."),
+        Option(
+            "--url",
+            metavar="URL",
+            help="Your database, to check --table and --view. It is only read.",
+        ),
     ] = None,
     sql: Sql,
     options: Code,
@@ -42,15 +52,22 @@ def verify(
     Examples:
       treegen verify model.json --to sql --dialect duckdb --data churn.csv
       treegen verify model.json --to python --code deployed.py
-      treegen verify model.json --to sql --url postgresql://localhost/shop
+      treegen verify model.json --to sql --url postgresql://localhost/shop --table customers
+      treegen verify model.json --command "./score --csv"
     """
-    from treegen.api.predicting import rows_for
-
     loaded = treegen.load(model, **loading)
-    rows = rows_for(loaded, data, **reading) if data else None
     with progress("Verifying") as advance:
         result = treegen.verify(
-            loaded, to, data=rows, code=code, url=url, progress=advance, **sql, **options
+            loaded,
+            to,
+            data=data,
+            reading=reading,
+            code=code,
+            command=command,
+            url=url,
+            progress=advance,
+            **sql,
+            **options,
         )
     show_result(result)
     if not result.ok:

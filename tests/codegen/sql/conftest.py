@@ -1,21 +1,31 @@
+"""Fixtures for every SQL engine that can be run. Other folders of tests import them too."""
+
 from importlib import import_module
 
 import pytest
 
 from tests.codegen.sql import servers
+from tests.codegen.sql.googlesql import GoogleSQL
 from tests.conftest import need_module, need_program
-from treegen.checking.runners.sql.address import parse_url
+from treegen import databases
+from treegen.databases.mysql import connection_arguments
+from treegen.databases.trino import Trino
 
+# Each of these starts a JVM, so its tests stay in one process.
 SPARK = pytest.mark.xdist_group("spark")
+TRINO = pytest.mark.xdist_group("trino")
 ENGINES = [
     "sqlite",
     "duckdb",
     "postgres",
     "mysql",
+    "mariadb",
     "clickhouse",
+    "bigquery",
     pytest.param("spark", marks=SPARK),
+    pytest.param("trino", marks=TRINO),
 ]
-_MODULES = {"duckdb": "duckdb", "clickhouse": "chdb", "spark": "pyspark"}
+_MODULES = {"duckdb": "duckdb", "clickhouse": "chdb", "spark": "pyspark", "bigquery": "zetasql"}
 
 
 @pytest.fixture(scope="session")
@@ -26,31 +36,49 @@ def postgres_url():
 
 @pytest.fixture(scope="session")
 def mysql_url():
+    with servers.mysql() as url:
+        yield url
+
+
+@pytest.fixture(scope="session")
+def mariadb_url():
     with servers.mariadb() as url:
         yield url
 
 
+@pytest.fixture(scope="session")
+def trino_url():
+    with servers.trino() as url:
+        yield url
+
+
 @pytest.fixture(params=ENGINES)
-def engine(request):
+def engine(request, monkeypatch):
     """The options with which `treegen.verify` runs on each engine."""
-    dialect = request.param
-    if dialect in ("postgres", "mysql"):
-        return {"dialect": dialect, "url": request.getfixturevalue(f"{dialect}_url")}
-    if dialect in _MODULES:
-        need_module(_MODULES[dialect])
-    if dialect == "spark":
+    name = request.param
+    if name in ("postgres", "mysql", "mariadb", "trino"):
+        dialect = "mysql" if name == "mariadb" else name
+        return {"dialect": dialect, "url": request.getfixturevalue(f"{name}_url")}
+    if name in _MODULES:
+        need_module(_MODULES[name])
+    if name == "spark":
         need_program("java")
-    return {"dialect": dialect}
+    if name == "bigquery":
+        monkeypatch.setitem(databases.ENGINES, name, GoogleSQL)
+    return {"dialect": name}
 
 
 def connect(engine):
-    """A plain DB-API connection."""
-    match engine["dialect"]:
+    """A plain DB-API connection, which commits each statement."""
+    dialect, url = engine["dialect"], engine.get("url")
+    match dialect:
         case "postgres":
-            return import_module("psycopg").connect(engine["url"], autocommit=True)
+            return import_module("psycopg").connect(url, autocommit=True)
         case "mysql":
-            login = parse_url(engine["url"]).login
-            return import_module("pymysql").connect(database="scratch", **login)
-    return import_module("sqlite3" if engine["dialect"] == "sqlite" else "duckdb").connect(
-        ":memory:"
-    )
+            return import_module("pymysql").connect(**connection_arguments(url), autocommit=True)
+        case "trino":
+            return Trino(url)._connection
+    path = url.partition(":///")[2] if url else ":memory:"
+    if dialect == "sqlite":
+        return import_module("sqlite3").connect(path, isolation_level=None)
+    return import_module("duckdb").connect(path)

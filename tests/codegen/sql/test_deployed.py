@@ -14,6 +14,7 @@ from tests.codegen.sql.conftest import connect
 from treegen import TreegenError
 
 FOREST = models.balanced(4, trees=3, classes=("no", "yes"), link="sigmoid")
+COLUMNS = ", ".join(f"x{n} DOUBLE PRECISION" for n in range(10))
 EMBEDDED = pytest.mark.parametrize("engine", ["sqlite", "duckdb"], indirect=True)
 SERVERS = pytest.mark.parametrize("engine", ["postgres", "mysql"], indirect=True)
 
@@ -82,12 +83,12 @@ def test_the_database_is_not_changed(engine):
     view = treegen.emit(FOREST, "sql", dialect=engine["dialect"], table="kept", view="scored")
     with closing(connect(engine)) as connection:
         cursor = connection.cursor()
-        cursor.execute("CREATE TABLE kept (id INTEGER)")
+        cursor.execute(f"CREATE TABLE kept ({COLUMNS})")
         code = f"DROP TABLE kept;\n{view};"
         assert treegen.verify(FOREST, "sql", code=code, url=engine["url"]).ok
         cursor.execute(
             "SELECT table_name FROM information_schema.tables "
-            "WHERE table_name IN ('kept', 'scored', 'treegen_rows')"
+            "WHERE table_name IN ('kept', 'scored') OR table_name LIKE 'treegen%'"
         )
         assert list(cursor.fetchall()) == [("kept",)]
 
@@ -111,14 +112,14 @@ def test_the_password_never_shows(engine, password):
 def test_a_database_file_is_only_read(tmp_path):
     path = tmp_path / "own.db"
     with closing(sqlite3.connect(path)) as connection:
-        connection.execute("CREATE TABLE data (x)")
+        connection.execute(f"CREATE TABLE data ({COLUMNS})")
     before = path.read_bytes()
-    assert treegen.verify(FOREST, "sql", url=f"sqlite:///{path}", view="scored").ok
+    assert treegen.verify(FOREST, "sql", url=f"sqlite:///{path}", table="data").ok
     assert path.read_bytes() == before
 
 
 @pytest.mark.parametrize(
-    ("dialect", "message"), [("mariadb", "give --url mysql://"), ("oracle", "cannot run Oracle")]
+    ("dialect", "message"), [("mariadb", "give `url=` mysql://"), ("oracle", "cannot run Oracle")]
 )
 def test_engines_that_are_out_of_reach_say_so(dialect, message):
     with pytest.raises(TreegenError, match=message):

@@ -6,7 +6,7 @@ It raises `CodeFailed` when the code does not compile or crashes, and `TreegenEr
 engine is not installed or cannot be reached.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pkgutil import resolve_name
 from typing import Any, NamedTuple, Protocol, TypeAlias
@@ -39,7 +39,18 @@ class Output(NamedTuple):
 
     rule_ids: Cells | None = None  # an id, or one per tree
     predictions: Cells | None = None  # the label (a boolean may be 0 or 1), or the number
-    probabilities: Cells | None = None  # one per class
+    # One per class for each row. For only some classes: position of the class -> its column.
+    probabilities: Cells | Mapping[int, Cells] | None = None
+
+    float32: bool = False  # the code reads its inputs, and adds, in single precision
+
+    def of_rows(self, rows: Sequence[int]) -> "Output":
+        def picked(cells: Any) -> Any:
+            if isinstance(cells, Mapping):
+                return {index: picked(column) for index, column in cells.items()}
+            return None if cells is None else [cells[row] for row in rows]
+
+        return Output(*map(picked, self[:3]), float32=self.float32)
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,130 +1,98 @@
-"""Runs SQL in its engine, on a temporary table."""
+"""Runs SQL in its engine, on a temporary table of the engine's usual types."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from treegen.checking.runners import CodeFailed, Output, Rows
-from treegen.checking.runners.sql.address import Address, parse_url
-from treegen.checking.runners.sql.deployed import recorded_options, redirected, without_dbt
-from treegen.checking.runners.sql.engines import ENGINES, SERVERS, TABLE, Column, Result, Type
-from treegen.codegen.sql import literals, outputs
-from treegen.codegen.sql.dialects import DEFAULT, DIALECTS, Dialect, dialect_name
-from treegen.codegen.sql.query import column_names
-from treegen.ir.errors import TreegenError
+from treegen.checking.runners.sql.query import Query
+from treegen.checking.runners.sql.statement import recorded_options
+from treegen.databases import connect
+from treegen.databases.column_types import TypeKind
+from treegen.databases.database import ROW, Column
 from treegen.ir.features import Feature
 from treegen.ir.trees import Ensemble
 
-_ROW = "treegen_row"  # numbers the rows, which an engine may return in any order
-_LONGEST_MESSAGE = 600
+_TYPE_KINDS: dict[str, TypeKind] = {"boolean": "boolean", "date": "timestamp", "time": "time"}
 
 
-def run(model: Ensemble, code: str, rows: Rows, **given: Any) -> Output:
-    code = without_dbt(code)
-    options = recorded_options(code) | {name: value for name, value in given.items() if value}
-    address = parse_url(options["url"]) if "url" in options else None
-    key = _engine_for(options.get("dialect"), address)
-    dialect = DIALECTS[key]
-    columns = _columns(model, dialect, rows, options)
-    twins = _add_nan_rows(columns) if dialect.is_nan else []
-    size = rows.size + len(twins)
-    columns.append(Column(_ROW, "double", [float(n) for n in range(size)]))
-    settings = [setting for setting in dialect.settings if setting in code]
-    query = redirected(code, dialect, TABLE, _ROW)
-    names, found = _execute(key, address, columns, settings, query)
-    found = sorted(found, key=lambda row: row[0])
-    if [row[0] for row in found] != columns[-1].values:
-        raise CodeFailed(f"the query gave {len(found):,} rows for {size:,}, or not one for each")
-    output = _output(model, dialect, names, found)
-    for twin, row in enumerate(twins, rows.size):
-        if any(repr(cells[twin]) != repr(cells[row]) for cells in output if cells is not None):
-            values = {model.features[n].name: column[row] for n, column in rows.values.items()}
-            nan = "''" if key == "sqlite" else "NaN"
-            raise CodeFailed(
-                f"the query gives one answer for NULL and another for {nan} in {values}"
-            )
-    return Output(*(None if cells is None else cells[: rows.size] for cells in output))
+def run(model: Ensemble, code: str, rows: Rows, url: str | None = None, **given: Any) -> Output:
+    options = options_for(code, given)
+    with connect(url, options.get("dialect")) as database:
+        query = Query(model, code, database, options)
+        columns = usual_columns(query, rows)
+        twins = _add_nan_rows(columns) if database.holds_nan else []
+        _, output = run_on_columns(query, columns, rows.size + len(twins))
+    originals, copies = (
+        output.of_rows(twins),
+        output.of_rows(range(rows.size, rows.size + len(twins))),
+    )
+    if repr(originals) != repr(copies):
+        row = next(
+            row
+            for n, row in enumerate(twins)
+            if repr(originals.of_rows([n])) != repr(copies.of_rows([n]))
+        )
+        values = {model.features[n].name: column[row] for n, column in rows.values.items()}
+        nan = "''" if database.key == "sqlite" else "NaN"
+        raise CodeFailed(f"the query gives one answer for NULL and another for {nan} in {values}")
+    return output.of_rows(range(rows.size))
 
 
-def _engine_for(dialect: str | None, address: Address | None) -> str:
-    key = dialect_name(dialect or (address.dialect if address else DEFAULT))
-    if key not in ENGINES:
-        raise TreegenError(f"cannot run {DIALECTS[key].title}; verify runs {', '.join(ENGINES)}")
-    if address and address.dialect != key:
-        raise TreegenError(f"the SQL is for --dialect {key}, but --url is for {address.dialect}")
-    if key in SERVERS and not address:
-        raise TreegenError(f"this needs a server: give --url {key}://USER:PASSWORD@HOST/DATABASE")
-    return key
+def options_for(code: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """What the file's header records, unless the user says otherwise."""
+    chosen = {
+        name: x for name, x in given.items() if x or (name == "probability_of" and x is not None)
+    }
+    return recorded_options(code) | chosen
 
 
-def _columns(
-    model: Ensemble, dialect: Dialect, rows: Rows, options: dict[str, Any]
-) -> list[Column]:
-    """The columns that the model uses, and an empty one for each other that is kept."""
-    columns = {}
-    for position, name in column_names(model, options.get("rename", {})).items():
-        kind, values = _type(model.features[position]), rows.values[position]
-        if kind == "double":
+def usual_columns(query: Query, rows: Rows) -> list[Column]:
+    """The columns that the model uses, and one of distinct texts for each other that is kept."""
+    database, columns = query.database, {}
+    for position, name in query.columns.inputs.items():
+        kind, values = _type_kind(query.model.features[position]), rows.values[position]
+        if kind == "float64":
             values = [None if x is None else float(x) for x in values]
-        columns[name] = Column(literals.identifier(dialect, name), kind, list(values))
-    keep = options.get("keep", ())
-    for name in [keep] if isinstance(keep, str) else keep:
-        if name not in columns and name != "*":
-            columns[name] = Column(literals.identifier(dialect, name), "text", [None] * rows.size)
+        columns[name] = Column(name, database.usual_type(kind), list(values))
+    for name in (name for name in query.kept if name not in columns):
+        texts = [f"{len(columns)} {row}" for row in range(rows.size)]
+        columns[name] = Column(name, database.usual_type("text"), texts)
     return list(columns.values())
 
 
-def _type(feature: Feature) -> Type:
-    if feature.kind == "boolean":
-        return "boolean"
-    if feature.kind == "date":
-        return "timestamp"
-    return "text" if feature.categories and isinstance(feature.categories[0], str) else "double"
+def run_on_columns(
+    query: Query, columns: Sequence[Column], size: int, carried: Sequence[str] = ()
+) -> tuple[list[Any], Output]:
+    """`Query.run` on a temporary table, with the results in the order of its rows."""
+    sources = query.database.temporary(columns, size, len(query.statement.code))
+    return run_in_order(query, sources, size, carried)
+
+
+def run_in_order(
+    query: Query, sources: Sequence[str], size: int, carried: Sequence[str] = ()
+) -> tuple[list[Any], Output]:
+    """For sources that have `size` rows between them, numbered by the column ROW."""
+    values, output = query.run(sources, [f"s.{ROW}", *carried])
+    numbers = [row[0] for row in values]
+    if len(numbers) != size or len(set(numbers)) != size:
+        raise CodeFailed(f"the query gave {len(numbers):,} rows for {size:,}, or not one for each")
+    order = np.argsort(numbers).tolist()
+    return [values[row][1:] for row in order], output.of_rows(order)
+
+
+def _type_kind(feature: Feature) -> TypeKind:
+    return _TYPE_KINDS.get(feature.kind, "text" if feature.has_text else "float64")
 
 
 def _add_nan_rows(columns: list[Column]) -> list[int]:
     """Repeat each row that has a missing number, with NaN for NULL. Return which they are."""
-    numbers = (column.values for column in columns if column.type == "double")
+    numbers = (column.values for column in columns if column.type.kind == "float64")
     rows = sorted({n for values in numbers for n, x in enumerate(values) if x is None})
-    for _, kind, values in columns:
-        values += [math.nan if values[n] is None and kind == "double" else values[n] for n in rows]
+    for place, (_, column_type, values) in enumerate(columns):
+        absent = math.nan if column_type.kind == "float64" else None
+        repeated = [absent if values[n] is None else values[n] for n in rows]
+        columns[place] = columns[place]._replace(values=[*values, *repeated])
     return rows
-
-
-def _execute(
-    key: str, address: Address | None, columns: list[Column], settings: list[str], query: str
-) -> Result:
-    failure: type[Exception] = TreegenError
-    try:
-        with ENGINES[key](address, columns, settings) as run_query:
-            failure = CodeFailed
-            return run_query(query)
-    except TreegenError:
-        raise
-    except Exception as error:  # each driver has errors of its own, and Spark has Java's too
-        message = address.without_password(str(error)) if address else str(error)
-    raise failure(f"{DIALECTS[key].title}: {message.strip()[:_LONGEST_MESSAGE]}")
-
-
-def _output(
-    model: Ensemble, dialect: Dialect, names: list[str], rows: Sequence[Sequence[Any]]
-) -> Output:
-    """Whichever of the outputs the query has."""
-    positions = {name: position for position, name in enumerate(names)}
-
-    def pick(wanted: list[str]) -> list[list[Any]] | None:
-        absent = [name for name in wanted if name not in positions]
-        if len(absent) == len(wanted):
-            return None
-        if absent:
-            raise CodeFailed(f"the query has no column {absent[0]!r}")
-        return [[row[positions[name]] for name in wanted] for row in rows]
-
-    predictions = pick([outputs.PREDICTION])
-    if predictions is None:
-        raise CodeFailed(f"the query has no column {outputs.PREDICTION!r}")
-    return Output(
-        pick(outputs.rule_id_names(model)),
-        [cells[0] for cells in predictions],
-        pick(outputs.probability_names(model, dialect)),
-    )

@@ -7,9 +7,8 @@ import numpy as np
 
 from treegen.checking.comparing import TOLERANCE, Mismatch, compare
 from treegen.checking.expected import expected_answers
-from treegen.checking.result import Check, Difference, Verification
+from treegen.checking.result import Check, Difference, Verification, printable
 from treegen.checking.runners import CodeFailed, Output, Rows
-from treegen.codegen.naming import comment_text
 from treegen.ir.errors import TreegenError
 from treegen.ir.trees import Ensemble
 from treegen.targets import emit_target, options_of
@@ -32,6 +31,8 @@ def codes_to_check(
     yield name, emit_target(model, target, **options), options
     extras = ("rule_id", "proba") if model.has_probabilities else ("rule_id",)
     unset = [extra for extra in extras if extra in options_of(target) and extra not in options]
+    if options.get("probability_of") is not None:
+        unset = [extra for extra in unset if extra != "proba"]
     if unset:
         fuller = {**options, **dict.fromkeys(unset, True)}
         try:
@@ -71,17 +72,21 @@ class Judge:
             for place in wrong[theirs_first[:_MOST_DIFFERENCES]]
         )
         compared = tuple(mismatch.what for mismatch in mismatches)
-        return Check(subject, len(answered), compared, len(wrong), differences)
+        return Check(
+            subject,
+            len(answered),
+            compared,
+            len(wrong),
+            differences,
+            refused_rows=self.rows.size - len(answered),
+        )
 
-    def failure(self, subject: str, error: CodeFailed) -> Check:
-        lines = str(error)[:_LONGEST_FAILURE].splitlines()
-        printable = (line if line.isprintable() else comment_text(line) for line in lines)
-        return Check(subject, self.rows.size, failure="\n  ".join(printable))
-
-    def result(self, checks: list[Check], source: Check | None, reachable: int) -> Verification:
+    def result(
+        self, checks: list[Check], source: Check | None, reachable: int, notes: list[str]
+    ) -> Verification:
         model = self.model
         fired = sum(len(np.unique(ids)) for ids in self.expected.rule_ids.T)
-        labels_only = all(check.compared == ("predictions",) for check in checks)
+        labels_only = all(check.compared == ("predictions",) for check in checks if check.compared)
         return Verification(
             checks=(*checks, source) if source else tuple(checks),
             rows=self.rows.size,
@@ -89,6 +94,7 @@ class Judge:
             rules=sum(map(len, model.rule_ids)),
             rules_reachable=reachable,
             rules_covered=fired,
+            notes=tuple(notes),
             labels_only=labels_only and len(model.trees) > 1 and bool(model.classes),
         )
 
@@ -103,6 +109,11 @@ class Judge:
         cells = {self.model.features[i].name: column[row] for i, column in self.rows.raw.items()}
         data_row = row - (self.rows.size - self.data_rows)
         return Difference(cells, data_row if data_row >= 0 else None, what, expected, got)
+
+
+def failure(subject: str, error: CodeFailed) -> Check:
+    lines = str(error)[:_LONGEST_FAILURE].splitlines()
+    return Check(subject, 0, failure="\n  ".join(map(printable, lines)))
 
 
 def _plain(cell: Any) -> Any:

@@ -1,0 +1,233 @@
+"""What a session on any engine can do. Each engine's class states only how it differs."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from difflib import get_close_matches
+from functools import wraps
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+from treegen.codegen.sql import literals
+from treegen.codegen.sql.dialects import DIALECTS
+from treegen.databases.column_types import ColumnType, TypeKind, column_type
+from treegen.databases.urls import redacted
+from treegen.ir.errors import TreegenError
+
+ROW = "treegen_row"  # numbers the rows of a temporary table, as engines return them in any order
+_LONGEST_MESSAGE = 600
+
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
+
+
+class DatabaseError(TreegenError):
+    """The engine or its driver refused something. The message holds no password."""
+
+
+class Result(NamedTuple):
+    names: list[str]
+    rows: Sequence[Sequence[Any]]
+
+
+class Column(NamedTuple):
+    name: str
+    type: ColumnType
+    values: Sequence[Any] = ()  # None, or plain values that the type can hold
+
+
+def _reporting_errors(
+    method: Callable[Concatenate["Database", _Arguments], _Result],
+) -> Callable[Concatenate["Database", _Arguments], _Result]:
+    @wraps(method)
+    def guarded(self: "Database", /, *args: _Arguments.args, **named: _Arguments.kwargs) -> _Result:
+        try:
+            return method(self, *args, **named)
+        except TreegenError:
+            raise
+        except Exception as error:  # each driver has errors of its own, and Spark has Java's too
+            message = redacted(str(error), self._url or "").strip()
+        # Raised out here so that it keeps no link to the driver's error, which may hold a password.
+        raise DatabaseError(f"{self.dialect.title}: {message[:_LONGEST_MESSAGE]}")
+
+    return guarded
+
+
+class Database(ABC):
+    """A session that changes nothing that outlives it. Get one from `databases.connect`.
+
+    Tables are named as users write them: `orders`, `shop.orders` or `shop."a.b"`.
+    """
+
+    key: ClassVar[str]  # in DIALECTS
+    url_form: ClassVar[str] = ""  # empty if no URL reaches it
+    embedded: ClassVar[bool] = False  # whether it runs without a URL
+    # The engine's usual type for float64, text, boolean, timestamp and time.
+    type_names: ClassVar[Mapping[TypeKind, str]] = {
+        "float64": "DOUBLE",
+        "text": "VARCHAR",
+        "boolean": "BOOLEAN",
+        "timestamp": "TIMESTAMP",
+        "time": "TIME",
+    }
+    holds_nan: ClassVar[bool] = True  # or something that stands for it
+    current_schema: ClassVar[str] = "current_schema()"
+    random: ClassVar[str] = "RANDOM()"
+    # How to select a column whose values the driver would otherwise round or pad.
+    readings: ClassVar[Mapping[TypeKind, str]] = {}
+
+    @_reporting_errors
+    def __init__(self, url: str | None) -> None:
+        self._url, self.dialect, self._numbers = url, DIALECTS[self.key], count(1)
+        self._connection = self._connect(url)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    @_reporting_errors
+    def query(self, sql: str) -> Result:
+        """Run one query, read-only where the engine can enforce that."""
+        return self._query(sql)
+
+    @_reporting_errors
+    def configure(self, setting: str) -> None:
+        """Run a SET statement for the rest of the session."""
+        self._execute(setting)
+
+    @_reporting_errors
+    def describe(self, table: str) -> list[Column]:
+        """The names and types of the columns of a table or view."""
+        try:
+            return self._describe(self.table(table))
+        except Exception:
+            names, wanted = self._table_names(), literals.name_parts(table)[-1]
+            if wanted in names:
+                raise  # it may be there, so the engine's own reason says more
+        folded = {name.casefold(): name for name in names}
+        near = get_close_matches(wanted.casefold(), folded, 1)
+        hint = f" (did you mean {folded[near[0]]!r}?)" if near else ""
+        raise DatabaseError(f"the database has no table or view {table!r} that you may read{hint}")
+
+    @_reporting_errors
+    def view_definition(self, name: str) -> str | None:
+        """The SQL of a view. None for what stores its rows: a table or a materialized view."""
+        return self._view_definition(name)
+
+    @_reporting_errors
+    def temporary(self, columns: Sequence[Column], size: int, query_size: int = 0) -> list[str]:
+        """Things to select FROM that, between them, hold these `size` rows and a column ROW.
+
+        There are several only if the rows would not fit beside a query of `query_size` characters.
+        """
+        numbers = [float(row) for row in range(size)]
+        numbered = [Column(ROW, self.usual_type("float64"), numbers), *columns]
+        return self._temporary(numbered, query_size)
+
+    @_reporting_errors
+    def load_csv(self, path: Path, types: Mapping[str, ColumnType]) -> str:
+        """A temporary table of a file as the engine's own loader reads it, with ROW rising.
+
+        `types` are for a loader that does not choose them itself.
+        """
+        return self._load_csv(path, types)
+
+    def same_table(self, a: str, b: str) -> bool:
+        """Whether two names are one, given the session's schema."""
+        first, second = ([*map(self.folded, literals.name_parts(name))] for name in (a, b))
+        shorter, longer = sorted((first, second), key=len)
+        if len(shorter) == 1 < len(longer):
+            [(schema,)] = self.query(f"SELECT {self.current_schema}").rows
+            shorter = [self.folded(schema or ""), *shorter]
+        return longer[-len(shorter) :] == shorter
+
+    def sample(self, table: str, size: int) -> str:
+        """A subquery for up to `size` random rows. It scans the table once."""
+        return f"(SELECT * FROM {self.table(table)} ORDER BY {self.random} LIMIT {size})"
+
+    def reading(self, column: Column, qualifier: str = "") -> str:
+        """SQL that selects the column's exact value."""
+        return self.readings.get(column.type.kind, "{}").format(qualifier + self.name(column.name))
+
+    def name(self, name: str) -> str:
+        return literals.identifier(self.dialect, name)
+
+    def table(self, name: str) -> str:
+        return ".".join(map(self.name, literals.name_parts(name)))
+
+    def folded(self, name: str) -> str:
+        """The same for two names that the engine takes for one."""
+        return name.lower() if self.dialect.name_case == "ignored" else name
+
+    def usual_type(self, kind: TypeKind) -> ColumnType:
+        return ColumnType(self.type_names[kind], kind)
+
+    @abstractmethod
+    def _connect(self, url: str | None) -> Any:
+        """The driver's connection. The methods below take it for a DB-API one."""
+
+    def _execute(self, sql: str, *parameters: Any) -> Result:
+        cursor = self._connection.cursor()
+        cursor.execute(sql, *parameters)
+        return fetched(cursor)
+
+    def _query(self, sql: str) -> Result:
+        return self._execute(sql)
+
+    def _describe(self, quoted: str) -> list[Column]:
+        rows = self._execute(f"DESCRIBE {quoted}").rows
+        return [Column(name, column_type(declared)) for name, declared, *_ in rows]
+
+    def _table_names(self) -> list[str]:
+        rows = self._query("SELECT table_name FROM information_schema.tables").rows
+        return [name for (name,) in rows]
+
+    def _view_definition(self, name: str) -> str | None:
+        raise TreegenError(f"cannot read a view's definition in {self.dialect.title}")
+
+    @abstractmethod
+    def _temporary(self, columns: Sequence[Column], query_size: int) -> list[str]: ...
+
+    def _load_csv(self, path: Path, types: Mapping[str, ColumnType]) -> str:
+        raise DatabaseError(f"{self.dialect.title} has no loader that needs no settings")
+
+    def _new_name(self) -> str:
+        return f"treegen_rows_{next(self._numbers)}"
+
+    def _create_temporary(self, columns: Sequence[Column]) -> str:
+        table = self._new_name()
+        definitions = ", ".join(f"{self.name(c.name)} {c.type.declared}" for c in columns)
+        self._execute(f"CREATE TEMPORARY TABLE {table} ({definitions})")
+        return table
+
+
+def fetched(cursor: Any) -> Result:
+    if not cursor.description:
+        return Result([], [])
+    return Result([column[0] for column in cursor.description], cursor.fetchall())
+
+
+def rows_of(columns: Sequence[Column], cell: Callable[[Any], Any]) -> list[tuple[Any, ...]]:
+    """The values by row, with each that is not None passed through `cell`."""
+    converted = ([None if x is None else cell(x) for x in column.values] for column in columns)
+    return list(zip(*converted, strict=True))
+
+
+def as_literal_text(value: Any) -> str:
+    """Text from which a cast gives the value back."""
+    if isinstance(value, float) and value - value != 0:
+        return json.dumps(value)  # NaN, Infinity or -Infinity
+    return value.isoformat(" ") if isinstance(value, datetime) else str(value)
+
+
+@contextmanager
+def json_lines(rows: Sequence[Sequence[Any]]) -> Iterator[Path]:
+    """The rows in a temporary file, under the names c0, c1 and so on."""
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "rows.json")
+        lines = (json.dumps({f"c{n}": x for n, x in enumerate(row)}) for row in rows)
+        path.write_text("\n".join(lines), encoding="ascii")
+        yield path
