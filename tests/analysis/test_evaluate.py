@@ -126,13 +126,13 @@ def test_bad_answers_are_refused(sklearn, iris):
     unnamed = treegen.convert(sklearn.tree.DecisionTreeRegressor().fit([[0], [1]], [0, 1]))
     for message, arguments, target in [
         ("no column 'species'.*`target=`", (model, iris.iloc[:, :4]), None),
-        ("--target", (model, iris.iloc[:, :4].to_numpy()), None),
+        ("`target=`", (model, iris.iloc[:, :4].to_numpy()), None),
         ("2 values for 150 rows", (model, iris), ["a", "b"]),
         ("no row has a value", (model, iris.assign(species=None)), None),
         ("no row has a value", (model, iris[:0]), None),
         ("is not a number", (numbers, iris), "species"),
         ("infinite in row 1", (numbers, iris), [np.inf] * 150),
-        ("--target", (unnamed, pd.DataFrame({unnamed.features[0]: [0], "prediction": [0]})), None),
+        ("`target=`", (unnamed, pd.DataFrame({unnamed.features[0]: [0], "prediction": [0]})), None),
     ]:
         with pytest.raises(treegen.TreegenError, match=message):
             treegen.evaluate(*arguments, target=target)
