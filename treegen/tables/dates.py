@@ -44,6 +44,8 @@ def to_seconds(moment: date) -> int:
 def iso_moments(column: Any) -> Any:
     """A fast way for Arrow text that is all plain ISO dates: a datetime64 array, or else None."""
     if isinstance(column, pd.arrays.ArrowExtensionArray) and column.dtype.type is str:
+        if len(column) and isinstance(first := column[0], str) and not is_iso(first):
+            return None  # a cast that fails is slow
         with suppress(ValueError, NotImplementedError):
             return column.__arrow_array__().cast("timestamp[us]").to_numpy()
     return None

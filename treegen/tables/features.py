@@ -18,9 +18,9 @@ from treegen.ir.limits import FIRST_SECOND, LAST_SECOND
 from treegen.tables.columns import Column, Floats
 from treegen.tables.dates import iso_moments
 from treegen.tables.encoding import encode_column
-from treegen.tables.inference import FEW_VALUES, SAMPLE_SIZE, confirmed_kind, likely_kind, twins
+from treegen.tables.inference import FEW_VALUES, confirmed_kind, likely_kind, twins
 from treegen.tables.notation import Notation
-from treegen.tables.text import TextColumn
+from treegen.tables.text import SAMPLE_SIZE, TextColumn
 
 _DTYPE_KINDS: dict[str, Kind] = {"b": "boolean", "M": "date"} | dict.fromkeys("fiu", "number")
 # In a frame's attrs: by column, its `Spelling` as JSON data. The model keeps it for later files.
@@ -91,13 +91,15 @@ def _kind_of(values: Sequence[Any], column: TextColumn, declared: bool) -> Kind:
         return "category"
     if types == {time}:
         return "time"
-    if all(issubclass(each, date) for each in types) or iso_moments(column.cells) is not None:
+    if all(issubclass(each, date) for each in types):
         return "date"
     texts = (text for value in values if not is_gap(text := str(value).strip()))
     sample = list(islice(texts, SAMPLE_SIZE))
     if not all(any(map(str.isdigit, text)) or "inf" in text.lower() for text in sample):
         return "category"
     kind = likely_kind(sample)
+    if kind == "date" and iso_moments(column.cells) is not None:
+        return kind
     # A few labels such as "1,2" or "$5" were left as text on purpose.
     is_local = len(values) <= FEW_VALUES and None in map(parse_number, sample)
     if kind == "number" and (is_local or twins(column.texts)):

@@ -13,7 +13,6 @@ from treegen.tables.text import TextColumn
 log = logging.getLogger("treegen")
 
 FEW_VALUES = 10  # up to this many distinct numbers may as well be labels
-SAMPLE_SIZE = 200
 
 _DIGITS = rf"[-+\u2212({CURRENCY} ]*(?:[.,]?\d[\d.,'’\s]*(?:e[-+]?\d+)?|inf)"
 _NUMBER_AND_UNIT = re.compile(_DIGITS + r"(\D{0,8})", re.IGNORECASE)

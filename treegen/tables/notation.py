@@ -77,11 +77,13 @@ class Notation:
     def numbers(self, texts: Sequence[str]) -> Values:
         joined = "".join(texts)
         marks = [mark for mark in ".," if mark in joined]
-        choices = ".," if marks and not self._options.get("decimal") else self.decimal
+        has_symbol = _SYMBOL.search(joined)
+        is_plain = marks == ["."] and not has_symbol and self.reads_plainly(())
+        choices = ".," if marks and not (is_plain or self._options.get("decimal")) else self.decimal
         readings = {mark: [spelled_number(text, mark) for text in texts] for mark in choices}
         decimal = self._settle("decimal", texts, readings, self.decimal, self._is_trusted)
         numbers = readings[decimal]
-        if _SYMBOL.search(joined):
+        if has_symbol:
             _check_one_unit(texts, numbers)
         if self._learning:
             doubted = "".join(m for m in marks if m != "." or decimal == "," or self._doubts_points)

@@ -17,6 +17,7 @@ from treegen.tables.columns import Codes, Column, Floats, distinct, listing
 from treegen.tables.dates import is_iso, parse_date, parse_time, to_seconds
 from treegen.tables.notation import Notation, Values
 
+SAMPLE_SIZE = 200
 _MOST_MISSING_WORDS = 10  # more different ones than this are units or another spelling
 
 
@@ -34,6 +35,24 @@ class TextColumn:
     @cached_property
     def distinct(self) -> tuple[Codes, list[Any]]:
         return distinct(self.cells, self.name)
+
+    @cached_property
+    def unique(self) -> Column:
+        """A file's cells that are not null, without repeats unless its first cells have none.
+
+        This is cheaper than `distinct`, and most text columns need no more.
+        """
+        start = self.cells[:SAMPLE_SIZE]
+        return (
+            self.cells.unique() if len(start.unique()) < len(start) - 2 else self.cells
+        ).dropna()
+
+    def sample(self) -> set[str]:
+        """Texts from all through a file's column that are not missing."""
+        # One by one, since a slice with a step would first join all of an Arrow column's pieces.
+        places = range(0, len(self.unique), 1 + len(self.unique) // SAMPLE_SIZE)
+        texts = (self.unique[place].strip() for place in places)
+        return {text for text in texts if not is_gap(text) and text not in self.missing}
 
     @property
     def codes(self) -> Codes:

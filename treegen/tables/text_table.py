@@ -4,7 +4,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ from treegen.tables.columns import Column, as_list, counted, find_columns, listi
 from treegen.tables.dates import iso_moments
 from treegen.tables.delimited import Delimited
 from treegen.tables.features import SPELLINGS, all_whole
-from treegen.tables.inference import SAMPLE_SIZE, confirmed_kind, likely_kind, twins
+from treegen.tables.inference import confirmed_kind, likely_kind, twins
 from treegen.tables.layout import find_layout
 from treegen.tables.matching import typed_for
 from treegen.tables.notation import Notation
@@ -135,7 +134,7 @@ class TextTable:
         return TextColumn(self.names[place], cells, notation, self._missing[place], line_of)
 
     def _present(self, place: int) -> list[str]:
-        return [cell for cell in self._layout.sample[place] if not is_gap(cell)]
+        return [cell for cell in dict.fromkeys(self._layout.sample[place]) if not is_gap(cell)]
 
     def _starts_with_numbers(self, place: int) -> bool:
         """Whether pandas may parse a column, which is many times faster."""
@@ -169,7 +168,7 @@ class TextTable:
             log.warning(message)
 
     def _kind(self, column: TextColumn, declared: bool, lenient: bool) -> Kind:
-        kind = likely_kind(_sample(column))
+        kind = likely_kind(column.sample())
         if declared and kind in ("date", "time"):
             return "category"
         try:
@@ -208,20 +207,18 @@ class TextTable:
 
     def _trimmed(self, column: TextColumn) -> tuple[Column, Spelling]:
         """Most text columns need no change, which their distinct values show."""
-        cells = pd.Series(column.cells, copy=False)
-        start = cells.iloc[:SAMPLE_SIZE]
-        values = (cells.drop_duplicates() if start.nunique() < len(start) - 2 else cells).dropna()
+        cells, values = pd.Series(column.cells, copy=False), pd.Series(column.unique, copy=False)
         stripped, missing = values.str.strip(), ["", *column.missing]
-        special = set(stripped[stripped.isin([*missing, *_GAP_LIKE])])
-        padded = values[stripped != values]
-        if len(padded) or special & set(missing):
+        special = set(stripped[stripped.isin([*missing, *_GAP_LIKE])].tolist())
+        padded = [] if stripped.equals(values) else values[stripped != values].tolist()
+        if padded or special & set(missing):
             cells = cells.str.strip()
             cells = cells.mask(cells.isin(missing))
         for word in sorted(special - set(missing)):
             self._kept_words[word][column.name] = int((cells == word).sum())
         if len(stripped) <= _MANY_CATEGORIES:
             _note_case_twins(column.name, stripped.tolist())
-        edges = "".join({text.replace(text.strip(), "", 1) for text in padded.tolist()})
+        edges = "".join({text.replace(text.strip(), "", 1) for text in padded})
         tidied = bool(edges) or self._layout.spaced
         padding = "".join(sorted(set(edges) - {" "}))
         return cells.array, replace(column.spelling("category"), tidied=tidied, padding=padding)
@@ -234,19 +231,6 @@ class TextTable:
                 f"({counted(sum(columns.values()), 'cell')}); if it means missing, use "
                 f'`missing=["{word}"]`{one if len(columns) > 1 else ""}'
             )
-
-
-def _sample(column: TextColumn) -> set[str]:
-    """Distinct texts from all through a column, without the cost of finding every one."""
-    step = 1 + len(column.cells) // SAMPLE_SIZE
-    # One by one, since a slice with a step would first join all of an Arrow column's pieces.
-    picked = map(column.cells.__getitem__, range(0, len(column.cells), step))
-    for cells in (picked, None):
-        texts = (cell.strip() for cell in cells or column.cells.unique() if isinstance(cell, str))
-        present = (text for text in texts if not is_gap(text) and text not in column.missing)
-        if len(sample := set(islice(present, SAMPLE_SIZE))) >= 3 or step == 1:
-            break
-    return sample
 
 
 def _would_merge(column: TextColumn) -> bool:
