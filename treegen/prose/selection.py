@@ -36,7 +36,7 @@ def filtered(
     if classes is None:
         return kept
     labels = [classes] if isinstance(classes, str | int | float) else classes
-    wanted = {_class_named(model, label) for label in labels}
+    wanted = {class_named(model, label) for label in labels}
     return [rule for rule in kept if rule.prediction in wanted] if wanted else kept
 
 
@@ -58,7 +58,7 @@ def _check_known(rules: list[Rule], figure: str, option: str) -> None:
         raise TreegenError(f"this model's rules have no {figure}, so {option} cannot be used")
 
 
-def _class_named(model: Ensemble, wanted: Label) -> Label:
+def class_named(model: Ensemble, wanted: Label) -> Label:
     """The class itself, or the one that is spelt so, as it is on a command line."""
     if not all(names_class(model, tree.nodes[-1]) for tree in model.trees):
         raise TreegenError("this model's rules give numbers, so they cannot be chosen by class")
