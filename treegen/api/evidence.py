@@ -158,7 +158,9 @@ def report(
 def _sample(model: Ensemble, data: Rows, target: str | ArrayLike | None) -> Sample:
     # The default name is also that of `predict`'s output, against which any model is perfect.
     if target is None and model.target == Ensemble.target:
-        raise TreegenError("the model does not say what it predicts; name the column with `target=`")
+        raise TreegenError(
+            "the model does not say what it predicts; name the column with `target=`"
+        )
     answers = model.target if target is None else target
     return sample_of(
         data, model.features, model.used_features, answers, model.classes, model.target_spelling
