@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -7,15 +8,24 @@ import pytest
 
 import treegen
 from tests.conftest import EXAMPLES
+from tests.runtime.models import SHAPES
+from tests.samples import SAMPLES
+from treegen.ir.features import Feature
 
 
-@pytest.fixture(scope="module")
-def churn():
-    frame = treegen.read_table(EXAMPLES / "churn.csv")
-    model = treegen.learn(frame, "churn", prune=False)
+def module_of(model):
     module = {}
     exec(treegen.emit(model, "numpy"), module)
-    return frame, model, module
+    return module
+
+
+@pytest.fixture(
+    scope="module", params=[{"prune": False}, {"max_rules": 30}], ids=["kernel", "rules"]
+)
+def churn(request):
+    frame = treegen.read_table(EXAMPLES / "churn.csv")
+    model = treegen.learn(frame, "churn", **{"prune": False, **request.param})
+    return frame, model, module_of(model)
 
 
 @pytest.mark.parametrize(
@@ -30,9 +40,9 @@ def churn():
         lambda frame: pd.read_csv(EXAMPLES / "churn.csv"),
     ],
 )
-def test_each_way_to_hold_the_rows_gives_their_training_labels(churn, form):
-    frame, _, module = churn
-    assert module["predict"](form(frame)).tolist() == frame["churn"].tolist()
+def test_each_way_to_hold_the_rows_gives_the_models_rules(churn, form):
+    frame, model, module = churn
+    assert module["rule_id"](form(frame)).tolist() == model.apply(frame).tolist()
 
 
 def test_no_rows_give_no_predictions(churn):
@@ -62,6 +72,35 @@ def test_the_module_imports_only_numpy(churn, tmp_path):
 def test_a_masked_value_is_missing(dtype):
     values = (np.array([1, 2, 1]) * 10**15).astype(dtype)
     frame = pd.DataFrame({"x": pd.Series(values).mask(np.arange(3) == 2), "y": list("abc")})
-    module = {}
-    exec(treegen.emit(treegen.learn(frame, "y"), "numpy"), module)
+    module = module_of(treegen.learn(frame, "y"))
     assert module["predict"]({"x": np.ma.array(values, mask=[0, 0, 1])}).tolist() == list("abc")
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_each_kernel_works_when_copied_into_a_module(shape):
+    result = treegen.verify(treegen.Model(SHAPES[shape]()), "numpy")
+    assert result.ok, str(result)
+
+
+def test_a_small_tree_is_written_as_its_rules():
+    model = treegen.learn(pd.read_csv(EXAMPLES / "tennis.csv"), "PlayTennis", algorithm="id3")
+    code = treegen.emit(model, "numpy")
+    assert 'yield outlook.isin("Overcast")' in code
+    assert len(code.splitlines()) < 150
+
+
+def test_markers_blanks_and_padding_are_read_in_arrays_and_in_text():
+    predict = module_of(treegen.Model(SAMPLES["marked"]))["rule_id"]
+    expected = predict({"tenure": [None, 30], "plan": [None, "basic"]}).tolist()
+    assert expected == [[1, 4], [2, 3]]
+    for tenure in np.array([-999, 30]), ["-999.0", " 30"], ["", 30.0]:
+        assert predict({"tenure": tenure, "plan": [" ? ", " basic "]}).tolist() == expected
+    with pytest.raises(ValueError, match="'tenure' must be a number"):
+        predict({"tenure": ["$30"], "plan": ["basic"]})
+
+
+def test_true_and_one_in_one_column_find_their_own_categories():
+    features = (SAMPLES["marked"].features[0], Feature("plan", "category", ("Yes", "1", "x")))
+    predict = module_of(treegen.Model(replace(SAMPLES["marked"], features=features)))["rule_id"]
+    rows = pd.DataFrame({"tenure": 0, "plan": [1, True]})
+    assert predict(rows)[:, 1].tolist() == [4, 3]

@@ -1,58 +1,89 @@
-"""Finding which interval between a feature's cuts each value lies in."""
+"""Binning: finding which interval between a feature's cuts each value lies in."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.runtime.kernel import Columns, FlatTree, lookup
+
+
+def cuts_by_feature(trees: Sequence[FlatTree]) -> dict[int, list[float]]:
+    cuts: defaultdict[int, set[float]] = defaultdict(set)
+    for splits, _, _ in trees:
+        for feature, split_cuts, _, _ in splits:
+            cuts[feature].update(split_cuts)
+    return {feature: sorted(cuts[feature]) for feature in sorted(cuts)}
+
 
 class Bins:
-    """Bins are numbered across the features. Each feature's last bin is for NaN.
+    """The bins of the *inputs*, which are the features that the trees test.
 
-    A binary search is slow on random values, so an even grid first narrows it to a few cuts.
+    An input with n cuts has n + 1 bins for numbers and then one for NaN. Bins are numbered from 0
+    across all inputs.
+
+    A binary search is slow on random values. So an even grid of cells is laid over each input,
+    and a value's cell narrows the search to a window of a few bins.
     """
 
-    cells = 1024
+    cells = 1024  # of each grid; the last is for NaN
 
-    def __init__(self, cuts: Sequence[Sequence[float]]) -> None:
-        own = [np.array([*values, np.inf, np.nan]) for values in cuts]
-        self.sizes = np.array(list(map(len, own)))
-        self.low = np.array([[values[0] if values else 0.0] for values in cuts])
-        high = np.array([[values[-1] if values else 0.0] for values in cuts])
+    def __init__(self, trees: Sequence[FlatTree]) -> None:
+        self.cuts = cuts_by_feature(trees)
+        self.features = list(self.cuts)
+        tops = [np.array([*cuts, np.inf, np.nan]) for cuts in self.cuts.values()]
+        self.sizes = np.array(list(map(len, tops)))
+        self.starts = self.sizes.cumsum() - self.sizes  # each input's first bin
+        self.small_type = np.min_scalar_type(self.sizes.max())
+        self.low = np.array([cuts[:1] or [0.0] for cuts in self.cuts.values()])
+        high = np.array([cuts[-1:] or [0.0] for cuts in self.cuts.values()])
         with np.errstate(over="ignore", divide="ignore"):
             self.scale = ((self.cells - 3) / (high - self.low)).clip(1e-300, 1e300)
         first_bins, windows = [], []
-        for feature, tops in enumerate(own):
-            cell = self._cell(tops[:-2], slice(feature, feature + 1))[0]
-            window = np.bincount(cell, minlength=1).max() + 1
-            first = cell.searchsorted(np.arange(self.cells)).clip(max=len(tops) - 1 - window)
-            first[-1] = len(tops) - 1
-            first_bins.append(first + self.sizes[:feature].sum())
+        for number, own in enumerate(tops):
+            cell_of_cut = self._cells(own[:-2], slice(number, number + 1))[0]
+            window = np.bincount(cell_of_cut, minlength=1).max() + 1
+            # No window for numbers may reach the bin for NaN.
+            first = cell_of_cut.searchsorted(np.arange(self.cells)).clip(max=len(own) - 1 - window)
+            first[-1] = len(own) - 1
+            first_bins.append(first + self.starts[number])
             windows.append(window)
-        self.first_bin = np.array(first_bins)  # features x cells: the lowest bin it may be in
-        self.window = np.array(windows)  # features: in how many bins from there it may be
-        self.top = np.concatenate([*own, np.full(self.window.max(), np.nan)])  # of each bin
-        self._rows = np.arange(len(cuts))[:, None] * self.cells
-        self._halves = []
-        left = self.window[:, None]
-        while left.max() > 1:
-            self._halves.append(left // 2)
-            left = left - left // 2
+        self.first_bin = np.concatenate(first_bins)  # where each input's cells' windows start
+        self.window = np.array(windows)  # how many bins each input's windows hold
+        self.top = np.concatenate([*tops, np.full(self.window.max(), np.nan)])  # of each bin
+        self._first_cell = np.arange(len(tops))[:, None] * self.cells
+        self._strides = []  # of the binary search within a window
+        remaining = self.window[:, None]
+        while remaining.max() > 1:
+            self._strides.append(remaining // 2)
+            remaining = remaining - remaining // 2
 
-    def _cell(self, values: NDArray[np.float64], features: slice) -> NDArray[Any]:
-        """It never falls as a value rises, whatever the rounding. The last cell is for NaN."""
+    def of(self, columns: Columns) -> NDArray[Any]:
+        """Inputs x rows: the bin of each value."""
+        values = np.array([columns[feature] for feature in self.features])
+        cells = self._cells(values, slice(None))
+        cells += self._first_cell
+        found = lookup(self.first_bin, cells)
+        for stride in self._strides:
+            found += (lookup(self.top, found + (stride - 1)) < values) * stride
+        return found
+
+    def within_inputs(self, columns: Columns, rows: int, padded_to: int = 1) -> NDArray[Any]:
+        """Like `of`, but counted from each input's first bin, in the smallest type that will do."""
+        found = np.zeros((len(self.features), rows + -rows % padded_to), self.small_type)
+        size = max(64, 2**14 // len(self.features))  # rows that stay in the cache
+        for start in range(0, rows, size):
+            part = slice(start, min(start + size, rows))
+            bins = self.of({feature: columns[feature][part] for feature in self.features})
+            found[:, part] = bins - self.starts[:, None]
+        return found
+
+    def _cells(self, values: NDArray[np.float64], inputs: slice) -> NDArray[Any]:
+        """A higher value never has a lower cell, whatever the rounding, so the search is exact."""
         with np.errstate(over="ignore"):
-            place = values - self.low[features]
-            place *= self.scale[features]
+            place = values - self.low[inputs]
+            place *= self.scale[inputs]
         place.clip(0, self.cells - 2, out=place)
         return np.asarray(np.fmin(place, self.cells - 1, out=place).astype(np.intp))
-
-    def of(self, values: NDArray[np.float64]) -> NDArray[Any]:
-        """`values` is features x rows."""
-        cell = self._cell(values, slice(None))
-        cell += self._rows
-        found: NDArray[Any] = self.first_bin.take(cell, mode="wrap")
-        for half in self._halves:
-            found += (self.top.take(found + (half - 1), mode="wrap") < values) * half
-        return found

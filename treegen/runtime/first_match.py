@@ -7,19 +7,21 @@ from numpy.typing import NDArray
 
 from treegen.ir.conditions import Among, Condition
 from treegen.ir.trees import Conjunction, Ensemble
-from treegen.runtime.shapes import Columns
+from treegen.runtime.flatten import leaves_only
+from treegen.runtime.kernel import Columns, Kernel
 
 
-class FirstMatch:
+class FirstMatch(Kernel):
     """Tests every rule on every row, and counts the rules before the first that holds."""
 
     block = 65536
 
     def __init__(self, model: Ensemble) -> None:
         [tree] = model.trees
+        super().__init__([leaves_only(tree)])
         self._rules = [node.tests for node in tree.nodes if isinstance(node, Conjunction)]
 
-    def leaves(self, columns: Columns, rows: int) -> NDArray[Any]:
+    def codes(self, columns: Columns, rows: int) -> NDArray[Any]:
         found = np.zeros(rows, np.min_scalar_type(len(self._rules)))
         unmatched = np.ones(rows, bool)
         for first, *others in self._rules:

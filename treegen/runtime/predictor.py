@@ -1,8 +1,7 @@
 """From encoded columns to predictions, probabilities and rule ids."""
 
 from functools import cached_property
-from itertools import accumulate
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,31 +9,22 @@ from numpy.typing import NDArray
 from treegen.ir.formulas import Floats, evaluate, formulas_of, winners
 from treegen.ir.rules import Answer, answers_of, require_probabilities
 from treegen.ir.trees import Ensemble
-from treegen.runtime.shapes import Columns
-
-
-class Engine(Protocol):
-    """What evaluates the trees: a `Scorer`, or compiled code."""
-
-    def leaves(self, columns: Columns, rows: int) -> NDArray[np.int64]:
-        """Rows x trees. Leaves are numbered from 0 across the trees."""
-
-    def scores(self, columns: Columns, rows: int) -> Floats:
-        """Rows x scores."""
+from treegen.runtime.kernel import Columns
+from treegen.runtime.scorer import Scorer, starts
 
 
 class Predictor:
     """Every method takes the encoded columns of the used features, and the number of rows."""
 
-    def __init__(self, model: Ensemble, engine: Engine) -> None:
-        self._model, self._engine = model, engine
+    def __init__(self, model: Ensemble, scorer: Scorer) -> None:
+        self._model, self._scorer = model, scorer
         self._formulas = formulas_of(model.output, len(model.base))
         is_text = bool(model.classes) and isinstance(model.classes[0], str)
         self._classes = np.array(model.classes, dtype=object if is_text else None)
 
     def predict(self, columns: Columns, rows: int) -> NDArray[Any]:
         if len(self._model.trees) == 1:
-            return self._prediction_of_leaf.take(self._engine.leaves(columns, rows)[:, 0])
+            return self._scorer.answers(self._prediction_of_leaf, columns, rows)
         values = evaluate(self._formulas, self.scores(columns, rows))
         if not self._model.classes:
             return values[:, 0]
@@ -43,13 +33,12 @@ class Predictor:
     def predict_proba(self, columns: Columns, rows: int) -> Floats:
         require_probabilities(self._model)
         if len(self._model.trees) == 1:
-            leaves = self._engine.leaves(columns, rows)[:, 0]
-            return self._probabilities_of_leaf.take(leaves, axis=0)
+            return self._scorer.answers(self._probabilities_of_leaf, columns, rows)
         return evaluate(self._formulas, self.scores(columns, rows), probabilities=True)
 
     def apply(self, columns: Columns, rows: int) -> NDArray[np.int64]:
         """Rows x trees: the id of the rule that each row fires."""
-        leaves = self._engine.leaves(columns, rows)
+        leaves = self._scorer.leaves(columns, rows)
         if ids := self._model.trees[0].ids:
             return np.array(ids, np.int64).take(leaves)
         leaves += 1
@@ -57,14 +46,13 @@ class Predictor:
 
     def leaves(self, columns: Columns, rows: int) -> NDArray[np.int64]:
         """Rows x trees: where each row's leaf stands in that tree's `leaves`, from 0."""
-        sizes = (len(tree.leaves) for tree in self._model.trees[:-1])
-        leaves = self._engine.leaves(columns, rows)
-        leaves -= list(accumulate(sizes, initial=0))
+        leaves = self._scorer.leaves(columns, rows)
+        leaves -= starts([len(tree.leaves) for tree in self._model.trees])
         return leaves
 
     def scores(self, columns: Columns, rows: int) -> Floats:
         """Rows x scores, before the output stage. NaN where a rule's probabilities are withheld."""
-        return self._engine.scores(columns, rows)
+        return self._scorer.scores(columns, rows)
 
     @cached_property
     def _answers(self) -> list[Answer]:

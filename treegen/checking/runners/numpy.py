@@ -10,7 +10,7 @@ def run(model: Ensemble, code: str, rows: Rows) -> Output:
     frame = {model.features[position].name: cells for position, cells in rows.raw.items()}
     frame = frame or {"": [None] * rows.size}  # a model with no splits needs only the length
     try:
-        shares = module["predict_proba"](frame) if model.classes else None
+        shares = module["predict_proba"](frame) if model.has_probabilities else None
         return Output(module["rule_id"](frame), module["predict"](frame).tolist(), shares)
     except Exception as error:
         raise CodeFailed(f"{type(error).__name__}: {error}") from error

@@ -1,1 +1,1 @@
-"""The C target: if/else for a small tree, and tables for anything larger."""
+"""The C target, and `Model.compile`, which builds and loads it."""

@@ -1,16 +1,16 @@
-"""A small tree as if/else."""
+"""A small tree, or a list, as if/else."""
 
-from datetime import datetime, timedelta
-from math import inf
 from typing import Any
 
-from treegen.codegen.c.literals import braced, double, lines
-from treegen.codegen.cascade import cascade
+from treegen.codegen.c.literals import C, double
+from treegen.codegen.lowering import Lowering, Result, function_body
 from treegen.codegen.naming import comment_label, identifiers
-from treegen.ir.conditions import Among, Within
 from treegen.ir.features import Feature
-from treegen.ir.scores import class_index, prediction, probabilities, scores_of
-from treegen.ir.trees import Ensemble, Leaf, Split
+from treegen.ir.inputs import missing_numbers
+from treegen.ir.rules import answers_of
+from treegen.ir.trees import CategorySplit, Ensemble
+
+_MOST_COMPARISONS = 256  # past this nobody reads the if/else, and a table is faster
 
 # The words of C and C++, the macros that compilers and our headers define, and our own names.
 _RESERVED = """
@@ -26,64 +26,35 @@ _RESERVED = """
 """
 
 
+def suits_branches(model: Ensemble) -> bool:
+    nodes = model.trees[0].nodes
+    splits = (node for node in nodes if isinstance(node, CategorySplit))
+    categories = sum(len(group) for split in splits for group in split.groups)
+    return model.is_list or len(nodes) // 2 + categories <= _MOST_COMPARISONS
+
+
 def branches_context(model: Ensemble) -> dict[str, Any]:
+    """A function that returns the place of the rule that fires, counted from 1."""
     [tree], [rule_ids] = model.trees, model.rule_ids
     names = identifiers((f.name for f in model.features), _RESERVED.split(), ascii_only=True)
-    tested: set[int] = set()
-
-    def test(split: Split, branch: int) -> str:
-        condition = split.condition(branch)
-        name, feature = names[split.feature], model.features[split.feature]
-        if isinstance(condition, Within):
-            options = [_span(name, feature, *span) for span in condition.spans]
-        else:
-            options = _among(name, feature, condition)
-        if condition.missing:
-            options.append(f"isnan({name})")
-        if options:
-            tested.add(split.feature)
-        if len(options) > 1:
-            options = [f"({option})" if " && " in option else option for option in options]
-        return " || ".join(options) or "0"
-
-    leaves = [leaf for i in tree.leaves if isinstance(leaf := tree.nodes[i], Leaf)]
-    scores = [scores_of(model, [leaf]) for leaf in leaves]
-    outcomes = {
-        position: f"{rule_ids[position]}; /* {comment_label(prediction(model, score))} */"
-        for position, score in zip(tree.leaves, scores, strict=True)
-    }
-    context: dict[str, Any] = {"steps": cascade(tree, outcomes, test)}
-    context["inputs"] = [(names[position], position) for position in sorted(tested)]
-    if model.classes:
-        context["predictions"] = lines([class_index(model, score) for score in scores])
-        table = [braced(map(double, probabilities(model, score))) for score in scores]
-        context["probabilities"] = lines(table)
-    else:
-        context["predictions"] = lines([double(float(prediction(model, s))) for s in scores])
-    return context
+    results = {}
+    for number, (position, answer) in enumerate(answers_of(model).items(), 1):
+        rule = f"Rule {rule_ids[position]}: " if tree.ids else ""
+        results[position] = Result(str(number), rule + comment_label(answer.prediction))
+    lowering = Lowering(model, C, names)
+    body = function_body(lowering.arms(tree, results), C)
+    inputs = [(names[i], _value(model.features[i], i)) for i in sorted(lowering.tested)]
+    return {"body": body, "inputs": inputs}
 
 
-def _span(name: str, feature: Feature, low: float, high: float) -> str:
-    if feature.kind == "date":  # all of a threshold's second is below it
-        above, below, literal = ">=", "<", _next_second
-    else:
-        above, below, literal = ">", "<=", double
-    bounds = [f"{name} {above} {literal(low)}"] if low > -inf else []
-    bounds += [f"{name} {below} {literal(high)}"] if high < inf else []
-    return " && ".join(bounds) or f"!isnan({name})"
-
-
-def _next_second(value: float) -> str:
-    moment = datetime(1970, 1, 1) + timedelta(seconds=value + 1)
-    return f"{double(value + 1)} /* {str(moment).removesuffix(' 00:00:00')} */"
-
-
-def _among(name: str, feature: Feature, condition: Among) -> list[str]:
-    operator = "!=" if condition.negated else "=="
-    tests = [
-        f"{name} {operator} {code} /* {comment_label(feature.categories[code])} */"
-        for code in sorted(condition.codes)
+def _value(feature: Feature, position: int) -> str:
+    cell = f"row[{position}]"
+    if feature.kind == "category":  # its markers are found by the lookup of its code
+        return cell
+    markers = [
+        f"({cell} >= {double(marker)} && {cell} < {double(marker + 1)})"
+        if feature.in_seconds
+        else f"{cell} == {double(marker)}"
+        for marker in missing_numbers(feature)
     ]
-    if not condition.negated:
-        return tests
-    return [" && ".join(tests if tests and condition.missing else [*tests, f"!isnan({name})"])]
+    return f"{' || '.join(markers)} ? NAN : {cell}" if markers else cell

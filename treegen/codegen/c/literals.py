@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterable, Sequence
 
+from treegen.codegen.syntax import Syntax
+
 _WIDTH = 96
 
 
@@ -10,6 +12,26 @@ def double(value: float) -> str:
     if math.isfinite(value):
         return repr(value)
     return "NAN" if value != value else "INFINITY" if value > 0 else "-INFINITY"
+
+
+C = Syntax(
+    true="1",
+    false="0",
+    null=None,
+    nonfinite=("INFINITY", "-INFINITY", "NAN"),
+    double=double,
+    is_nan="isnan({})",
+    comment=" /* {} */",
+    assignment="const double {} = {};",
+    operations={
+        "exp": "exp({})",
+        "log1p": "log1p({})",
+        "abs": "fabs({})",
+        "max": "fmax({}, {})",
+        "if_above": "{} > {} ? {} : {}",
+    },
+    curve="on_curve({}, curve_{})",
+)
 
 
 def string(value: object) -> str:

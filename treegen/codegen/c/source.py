@@ -1,54 +1,64 @@
 """The C file and its header."""
 
 import re
-from itertools import accumulate
 from typing import Any
 
-from treegen.codegen.c.branches import branches_context
-from treegen.codegen.c.literals import lines, string
-from treegen.codegen.c.tables import tables_context
+from treegen.codegen.c.branches import branches_context, suits_branches
+from treegen.codegen.c.literals import C, braced, double, lines
+from treegen.codegen.c.lookups import lookups_context
+from treegen.codegen.c.output import output_context
+from treegen.codegen.c.tables import ensemble_context, large_tree_context
 from treegen.codegen.header import header_lines
+from treegen.codegen.naming import comment_label, identifiers
 from treegen.ir.errors import TreegenError
+from treegen.ir.rules import answers_of
 from treegen.ir.trees import Ensemble
 from treegen.rendering import render
 
-_MOST_BRANCH_TESTS = 256  # past this nobody reads the if/else, and a table is faster
-
 
 def emit_c(model: Ensemble, *, prefix: str = "model") -> str:
-    context = _interface(model, prefix)
-    if len(model.trees) == 1 and _comparisons(model) <= _MOST_BRANCH_TESTS:
-        context |= {"form": "branches", **branches_context(model)}
+    context = _interface(model, prefix) | {"lookups": lookups_context(model)}
+    if len(model.trees) == 1:
+        context |= _single_context(model, prefix)
     else:
-        context |= tables_context(model)
-    categories = [feature.categories for feature in model.features]
-    texts = [string(label) for labels in categories for label in labels]
-    return render(
-        "c/source.c.jinja",
-        **context,
-        feature_names=lines([string(feature.name) for feature in model.features] or ["NULL"]),
-        class_texts=lines(list(map(string, model.classes))) if model.classes else None,
-        category_texts=lines(texts) if texts else None,
-        first_categories=lines(list(accumulate(map(len, categories), initial=0))),
-    )
+        context |= ensemble_context(model)
+        context |= {"output": output_context(model, C, "double"), "real": "double"}
+        context |= {"storage": "", "read": str}
+    return render("c/source.c.jinja", **context)
 
 
 def emit_header(model: Ensemble, *, prefix: str = "model") -> str:
     return render("c/header.h.jinja", **_interface(model, prefix))
 
 
-def _comparisons(model: Ensemble) -> int:
-    nodes = model.trees[0].nodes
-    return len(nodes) // 2 + sum(len(g) for node in nodes for g in getattr(node, "groups", ()))
+def _single_context(model: Ensemble, prefix: str) -> dict[str, Any]:
+    ids, answers = model.trees[0].ids, answers_of(model).values()
+    context: dict[str, Any] = {
+        "traversal": None,
+        "ids": lines(ids) if ids else None,
+        "rule_number": "rule_number" if ids else f"{prefix}_rule_id",
+    }
+    if model.classes:
+        context["predictions"] = lines([answer.class_index for answer in answers])
+    else:
+        context["predictions"] = lines([double(float(answer.prediction)) for answer in answers])
+    if model.has_probabilities:
+        context["probabilities"] = lines([braced(answer.probabilities) for answer in answers])
+    return context | (
+        branches_context(model) if suits_branches(model) else large_tree_context(model)
+    )
 
 
 def _interface(model: Ensemble, prefix: str) -> dict[str, Any]:
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", prefix):
-        raise TreegenError(f"--prefix must be ASCII letters, digits and underscores: {prefix!r}")
+        raise TreegenError(f"`prefix=` must be ASCII letters, digits and underscores: {prefix!r}")
+    names = [feature.name for feature in model.features]
+    constants = (f"{prefix}_column_{name}".upper() for name in identifiers(names, ascii_only=True))
     return {
         "model": model,
         "header": header_lines(model, missing="NAN"),
         "prefix": prefix,
         "PREFIX": prefix.upper(),
         "kinds": {feature.kind for feature in model.features},
+        "columns": list(zip(constants, map(comment_label, names), strict=True)),
     }

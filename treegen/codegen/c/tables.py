@@ -1,79 +1,141 @@
-"""The tables of the batch kernels (runtime/), as C arrays."""
+"""The tables of the kernels (see runtime/), as C arrays."""
 
 from itertools import accumulate
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.codegen.c.literals import braced, double, lines, unsigned_type
+from treegen.codegen.c.markers import flatten_with_markers
 from treegen.ir.trees import Ensemble
-from treegen.runtime.plan import lowered, suits_sieve
-from treegen.runtime.runtime import leaf_table
-from treegen.runtime.shapes import Tree
-from treegen.runtime.sieve import Sieve
-from treegen.runtime.walk import Walk
+from treegen.runtime.bins import Bins
+from treegen.runtime.kernel import FlatTree
+from treegen.runtime.oblivious import Oblivious
+from treegen.runtime.plan import FEWEST_TO_BIN, count_cuts, suits_oblivious, suits_quickscorer
+from treegen.runtime.quickscorer import QuickScorer
+from treegen.runtime.ranges import BinRange, jumps_of
+from treegen.runtime.scorer import leaf_table, starts
+from treegen.runtime.traversal import Traversal
 
 _GROUP = 32  # trees whose masks are combined at once; they fit the vector registers
-_BLOCK = 128  # rows scored together; they stay in the fastest cache
-_STACK_DOUBLES = 2048  # a block's scores, and a sieve's bins, each take at most 16 KB of stack
+_BLOCK = 128  # rows that are scored together; they stay in the fastest cache
+_STACK_BYTES = 16384  # for a block's scores, and as many again for its bins
+_MOST_VECTOR_CUTS = 1000  # per tree, on average; past this, testing them all is slower
 
 
-def tables_context(model: Ensemble) -> dict[str, Any]:
-    trees = lowered(model)
+def large_tree_context(model: Ensemble) -> dict[str, Any]:
+    trees = flatten_with_markers(model)
+    return {"traversal": _traversal(trees), "block": 2 * _BLOCK, "leaf_type": _leaf_type(trees)}
+
+
+def ensemble_context(model: Ensemble) -> dict[str, Any]:
+    """One kernel for any number of rows and, if it suits the trees, a faster one for many."""
+    trees = flatten_with_markers(model)
     values, outputs = leaf_table(trees, len(model.base))
-    width = values.shape[1]
-    context = _sieve(trees) if suits_sieve(trees, _GROUP) else _walk(trees)
+    most_rows = max(1, _STACK_BYTES // (8 * len(model.base)))
+    can_bin = len(trees) >= FEWEST_TO_BIN and 0 < count_cuts(trees) <= _MOST_VECTOR_CUTS * len(
+        trees
+    )
+    bins = Bins(trees) if can_bin else None
+    vector = _vector(trees, bins, values) if bins and most_rows >= _BLOCK else None
+    context: dict[str, Any]
+    if bins and suits_quickscorer(trees, _GROUP):
+        context = {"kernel": "quickscorer", "quickscorer": _quickscorer(trees), "bins": _bins(bins)}
+        block = min(_BLOCK, _STACK_BYTES // (2 * len(bins.features)))
+    else:
+        context = {"kernel": "traversal", "traversal": _traversal(trees)}
+        context["bins"] = _bins(bins) if bins and vector else None
+        block = 2 * _BLOCK  # each block fetches every tree from memory again
     return context | {
-        "block": max(1, min(context["block"], _STACK_DOUBLES // len(model.base))),
-        "width": width,
+        "vector": vector,
+        "block": _BLOCK if vector else max(1, min(block, most_rows)),
+        "leaf_type": _leaf_type(trees),
+        "first_leaves": lines(_first_leaves(trees).tolist()),
+        "width": values.shape[1],
         "values": lines(values.ravel().tolist()),
-        "outputs": lines(outputs.tolist()) if width < len(model.base) else None,
-        "base": ", ".join(map(double, model.base)),
-        "cutoff": double(model.cutoff),
+        "outputs": lines(outputs.tolist()) if values.shape[1] < len(model.base) else None,
+        "base": lines(list(map(double, model.base))),
     }
 
 
-def _walk(trees: list[Tree]) -> dict[str, Any]:
-    walk = Walk(trees)
-    fields = zip(
-        map(double, walk.cut.tolist()), walk.next.tolist(), walk.lane.tolist(), strict=True
-    )
+def _leaf_type(trees: list[FlatTree]) -> str:
+    return unsigned_type(max(len(values) for _, values, _ in trees) - 1)
+
+
+def _first_leaves(trees: list[FlatTree]) -> NDArray[np.intp]:
+    return starts([len(values) for _, values, _ in trees])
+
+
+def _traversal(trees: list[FlatTree]) -> dict[str, Any]:
+    kernel = Traversal(trees)
+    cuts = map(double, kernel.cut.tolist())
+    nodes = zip(cuts, kernel.next.tolist(), kernel.operand.tolist(), strict=True)
     return {
-        "form": "walk",
-        "block": 2 * _BLOCK,  # each block fetches every tree again
-        "slots": lines([f"{{{cut}, {follow}, {lane}}}" for cut, follow, lane in fields]),
-        "slot_leaves": lines(walk.leaf.clip(0).tolist()),
-        "roots": lines(walk.roots.tolist()),
+        "nodes": lines([f"{{{cut}, {target}, {operand}}}" for cut, target, operand in nodes]),
+        "leaves": lines(kernel.leaf.clip(0).tolist()),
+        "roots": lines(kernel.roots.tolist()),
     }
 
 
-def _sieve(trees: list[Tree]) -> dict[str, Any]:
-    sieve = Sieve(trees, _GROUP)
-    bins, (tested, rows, masks) = sieve.bins, zip(*sieve.groups, strict=True)
-    first_rows = accumulate(map(len, masks), initial=0)
-    row_of_bin = np.concatenate([own + first for own, first in zip(rows, first_rows, strict=False)])
-    grids = (
-        sieve.features,
-        bins.window,
-        map(double, bins.low[:, 0].tolist()),
-        bins.scale[:, 0].tolist(),
-    )
+def _bins(bins: Bins) -> dict[str, Any]:
+    lows, scales = bins.low[:, 0].tolist(), bins.scale[:, 0].tolist()
+    inputs = zip(bins.features, bins.starts, bins.window, lows, scales, strict=True)
     return {
-        "form": "sieve",
-        "block": min(_BLOCK, 4 * _STACK_DOUBLES // len(sieve.features)),
-        "group": _GROUP,
-        "bits": np.iinfo(sieve.bits).bits,
         "cells": bins.cells,
-        "bins": bins.sizes.sum(),
-        "bin_type": unsigned_type(len(bins.top)),
-        "input_count": len(sieve.features),
-        "inputs": lines(list(map(braced, zip(*grids, strict=True)))),
-        "first_bins": lines(bins.first_bin.ravel().tolist()),
+        "count": bins.sizes.sum(),
+        "type": unsigned_type(len(bins.top)),
+        "input_count": len(bins.features),
+        "inputs": lines(list(map(braced, inputs))),
+        "first_bins": lines(bins.first_bin.tolist()),
         "tops": lines(list(map(double, bins.top.tolist()))),
-        "tested": lines([place for own in tested for place in own]),
+    }
+
+
+def _quickscorer(trees: list[FlatTree]) -> dict[str, Any]:
+    kernel = QuickScorer(trees, _GROUP)
+    tested, rows, masks = zip(*kernel.tables, strict=True)
+    row_of_bin = np.concatenate([*map(np.add, rows, starts([*map(len, masks)]))])
+    return {
+        "group": _GROUP,
+        "bits": np.iinfo(kernel.bits).bits,
+        "tested": lines([number for own in tested for number in own]),
         "first_tested": lines(list(accumulate(map(len, tested), initial=0))),
         "masks": lines([braced(map(hex, row)) for own in masks for row in own.tolist()]),
         "row_of_bin": lines(row_of_bin.tolist()),
         "row_type": unsigned_type(row_of_bin.max()),
-        "first_leaves": lines(sieve.first_leaf.tolist()),
     }
+
+
+def _vector(
+    trees: list[FlatTree], bins: Bins, values: NDArray[np.float64]
+) -> dict[str, Any] | None:
+    """None if the bins or the leaves are too many for a vector's elements, or for the stack."""
+    kernel = Oblivious(trees) if suits_oblivious(trees) else None
+    codes = 2**kernel.depth if kernel else max(len(own) for _, own, _ in trees)
+    largest = max(codes - 1, int(bins.sizes.max()))
+    bits = 8 if largest < 2**8 else 16
+    if largest >= 2**16 or len(bins.features) * _BLOCK * bits // 8 > 2 * _STACK_BYTES:
+        return None
+
+    def entry(test: BinRange, *others: int) -> str:
+        top = 2 ** (bits - 1) - 1
+        shift, limit = (top - test.high) % 2**bits, top - 1 - (test.high - test.low)
+        return braced((test.input, shift, limit, *others))
+
+    # The kernel always does the work of a whole block, so it pays only from some rows on.
+    context = {"bits": bits, "oblivious": bool(kernel), "fewest_rows": 8 if kernel else 24}
+    if kernel:
+        leaves = np.array([np.resize(table, codes) for table in kernel.leaf_of_code])
+        return context | {
+            "depth": kernel.depth,
+            "tests": lines([entry(test) for own in kernel.tests for test in own]),
+            "leaf_of_code": lines(leaves.ravel().tolist()),
+            "values_of_code": lines(
+                values[leaves + _first_leaves(trees)[:, None]].ravel().tolist()
+            ),
+        }
+    jumps = [list(jumps_of(tree, bins.cuts)) for tree in trees]
+    tests = [entry(test, source, target - source) for own in jumps for test, source, target in own]
+    first_tests = lines(list(accumulate(map(len, jumps), initial=0)))
+    return context | {"tests": lines(tests), "first_tests": first_tests} if tests else None
