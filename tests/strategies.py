@@ -134,7 +134,9 @@ def single_models(draw, text=PLAIN_TEXT, lists=None):
     [tree] = model.trees
     if draw(st.booleans()) if lists is None else lists:
         *leaves, otherwise = tree.leaf_nodes
-        tree = ordered_list([(_tests(draw, model.features), leaf) for leaf in leaves], otherwise)
+        tree = ordered_list(
+            [(conjunction_on(draw, model.features), leaf) for leaf in leaves], otherwise
+        )
     if model.classes and draw(st.booleans()):
         labels = st.none() | st.integers(0, len(model.classes) - 1)
         withhold = st.booleans() if draw(st.booleans()) else st.just(False)
@@ -151,7 +153,7 @@ def single_models(draw, text=PLAIN_TEXT, lists=None):
     return validate(replace(model, trees=(tree,)))
 
 
-def _tests(draw, features):
+def conjunction_on(draw, features):
     splits = [_split(draw, features, 0) for _ in range(draw(st.integers(1, 3)))]
     return one_per_feature(split.condition(draw(st.integers(0, 1))) for split in splits)
 

@@ -13,6 +13,8 @@ _PUBLIC = {
     "TreeRegressor": "treegen.api.estimators",
     "TreegenError": "treegen.ir.errors",
     "convert": "treegen.api.importing",
+    "diff": "treegen.api.comparing",
+    "distill": "treegen.api.rewriting",
     "emit": "treegen.api.emitting",
     "evaluate": "treegen.api.evidence",
     "hold_out": "treegen.api.evidence",
@@ -20,12 +22,15 @@ _PUBLIC = {
     "load": "treegen.api.importing",
     "predict_file": "treegen.api.predicting",
     "read_table": "treegen.tables.reading",
+    "recount": "treegen.api.rewriting",
     "report": "treegen.api.evidence",
+    "shorten": "treegen.api.rewriting",
     "tune": "treegen.api.evidence",
     "verify": "treegen.api.verifying",
 }
 
 if TYPE_CHECKING:
+    from treegen.api.comparing import diff as diff
     from treegen.api.emitting import emit as emit
     from treegen.api.estimators import TreeClassifier as TreeClassifier
     from treegen.api.estimators import TreeRegressor as TreeRegressor
@@ -37,6 +42,9 @@ if TYPE_CHECKING:
     from treegen.api.importing import load as load
     from treegen.api.learning import learn as learn
     from treegen.api.predicting import predict_file as predict_file
+    from treegen.api.rewriting import distill as distill
+    from treegen.api.rewriting import recount as recount
+    from treegen.api.rewriting import shorten as shorten
     from treegen.api.verifying import verify as verify
     from treegen.ir.errors import TreegenError as TreegenError
     from treegen.model import Model as Model

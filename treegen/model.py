@@ -51,6 +51,11 @@ class Model:
     def task(self) -> Literal["classification", "regression"]:
         return "classification" if self.classes else "regression"
 
+    @property
+    def fidelity(self) -> float | None:
+        """After `distill`: how well it agrees with the other model on held-out rows, up to 1."""
+        return self.ensemble.provenance.fidelity
+
     @cached_property
     def rules(self) -> "Rules":
         """One IF-THEN rule per leaf."""

@@ -12,10 +12,34 @@ from treegen.api.unread import Unread
 from treegen.ir.cells import as_text
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import UNSEEN, Feature, Label, Spelling
+from treegen.ir.trees import Ensemble
 from treegen.model import Rows
 from treegen.tables.columns import Column, as_column, counted, distinct, listing, select
 from treegen.tables.encoding import encode, encode_column
 from treegen.tables.reading import read_rows
+
+
+def sample_for(model: Ensemble, data: Rows | Unread, target: str | ArrayLike | None) -> Sample:
+    """The rows that have an answer, as the model reads them. `target` is by default its own."""
+    # The default name is also that of `predict`'s output, against which any model is perfect.
+    if target is None and model.target == Ensemble.target:
+        raise TreegenError(
+            "the model does not say what it predicts; name the column with `target=`"
+        )
+    answers = model.target if target is None else target
+    return sample_of(
+        data, model.features, model.used_features, answers, model.classes, model.target_spelling
+    )
+
+
+def encoded_rows(
+    model: Ensemble, data: Rows | Unread
+) -> tuple[dict[int, NDArray[np.float64]], int]:
+    """The columns that the model uses, and the number of rows. No answers are needed."""
+    if isinstance(data, Unread):
+        used = [model.features[position] for position in model.used_features]
+        data = read_rows(data.path, used, **data.options)
+    return encode(data, model.features, model.used_features)
 
 
 def sample_of(

@@ -10,6 +10,7 @@ from treegen.cli.emitting import emit
 from treegen.cli.evidence import evaluate, report
 from treegen.cli.learning import learn, tune
 from treegen.cli.predicting import predict
+from treegen.cli.rewriting import diff, distill, recount, shorten
 from treegen.cli.terminal import show
 from treegen.cli.verifying import verify
 
@@ -44,5 +45,17 @@ def _treegen(
     """
 
 
-for command in learn, emit, verify, predict, evaluate, tune, report:
+for command in (
+    learn,
+    shorten,
+    distill,
+    emit,
+    verify,
+    predict,
+    evaluate,
+    recount,
+    diff,
+    tune,
+    report,
+):
     app.command(cls=Command)(with_groups(command))

@@ -16,6 +16,7 @@ from typing import Any
 import treegen
 
 STDOUT = 1
+DIFFERENCE = 1  # the exit status when `verify` or `diff` finds one
 PATIENCE = 0.5  # seconds of work before a progress bar appears
 
 # Controls other than tab and line feed, and the marks that reorder a line.
@@ -50,7 +51,7 @@ def show_result(result: Any, as_json: bool = False) -> None:
 
 
 def tell(note: str) -> None:
-    print(_inert(_with_flags(note)), file=sys.stderr)
+    print(_inert(with_flags(note)), file=sys.stderr)
 
 
 @contextmanager
@@ -83,7 +84,7 @@ class _Notes(logging.Handler):
         tell(("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage())
 
 
-def _with_flags(message: str) -> str:
+def with_flags(message: str) -> str:
     """Options as the command line spells them: `task="regression"` becomes --task regression."""
 
     def flag(option: re.Match[str]) -> str:

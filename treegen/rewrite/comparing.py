@@ -7,7 +7,6 @@ from math import inf, nextafter
 from typing import NamedTuple
 
 from treegen.ir.conditions import Among, Condition, Within, both, either
-from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Label, Spelling
 from treegen.ir.inputs import missing_numbers
 from treegen.ir.rules import rules_of
@@ -16,6 +15,10 @@ from treegen.rewrite.boxes import MISSING, Box, BoxIndex, Space, bits, overlap
 from treegen.rewrite.reachability import FirstMatch
 
 MOST_CHANGES = 20
+
+
+class NotComparable(Exception):
+    """The models cannot be compared on every possible row, for the reason given."""
 
 
 class Change(NamedTuple):
@@ -34,7 +37,9 @@ class Changes(NamedTuple):
 
 
 def changes_between(old: Ensemble, new: Ensemble) -> Changes:
-    """Both models are one tree or list. Columns are matched by name, and labels by value."""
+    """Columns are matched by name, and labels by value."""
+    if len(old.trees) > 1 or len(new.trees) > 1:
+        raise NotComparable("one of the models is an ensemble")
     features = _shared_features(old, new)
     tests = [_tests_over(features, model) for model in (old, new)]
     space = Space(features, chain.from_iterable(chain.from_iterable(tests)))
@@ -114,9 +119,9 @@ def _shared_features(old: Ensemble, new: Ensemble) -> tuple[Feature, ...]:
     for feature in (model.features[i] for model in (old, new) for i in model.used_features):
         first = shared.setdefault(feature.name, feature)
         if (first.kind, first.has_text) != (feature.kind, feature.has_text):
-            raise TreegenError(
-                f"the models read {feature.name!r} in different ways, as {_kind(first)} and as "
-                f"{_kind(feature)}, so they can be compared only on rows; give `data=`"
+            raise NotComparable(
+                f"one model reads {feature.name!r} as {_kind(first)} and the other as "
+                f"{_kind(feature)}"
             )
         # A marker that only one of them takes as missing is a value like any other.
         markers = set(first.spelling.missing) ^ set(feature.spelling.missing)
@@ -127,6 +132,7 @@ def _shared_features(old: Ensemble, new: Ensemble) -> tuple[Feature, ...]:
             categories=tuple(dict.fromkeys([*first.categories, *feature.categories, *extra])),
             spelling=Spelling(missing=common),
             whole=False,  # the models may differ only between two whole numbers
+            zero_one=False,
             had_missing=True,
             float32=first.float32 and feature.float32,
             groups=(),

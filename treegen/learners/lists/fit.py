@@ -1,6 +1,6 @@
-"""Learning a list: choose the penalty on length by cross-validation, then search at that penalty."""
+"""Learning a list: choose the penalty on length by cross-validation, then search with it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import count
 
@@ -22,8 +22,6 @@ _LEAST_PENALTY = 0.2  # in rows per condition; below it, single rows get rules o
 _SMALL_TABLE = 1_000  # rows; below it there are ten folds, not five
 _FOLD_CELLS = 100_000  # rows x classes x folds tried: of a large table, a few folds say enough
 _PERTURBATIONS = 60
-# A longer list is chosen only if, for each doubling, it has this much less held-out loss.
-_WORTH_OF_DOUBLING = 0.005
 
 
 def fit_list(
@@ -64,11 +62,10 @@ def fit_list(
     return to_list(training, rules)
 
 
-def _penalties(problem: Problem) -> Iterator[float]:
+def _penalties(loss: float) -> list[float]:
     """From one that allows only the strongest rule, down by halves."""
-    loss = RuleList(problem, np.random.default_rng(0)).objective
     first = max(int(np.log2(max(loss, 1) / 8 / _LEAST_PENALTY)), 1)
-    return (_LEAST_PENALTY * 2.0**power for power in range(first, -1, -1))
+    return [_LEAST_PENALTY * 2.0**power for power in range(first, -1, -1)]
 
 
 def _cross_validated(
@@ -84,7 +81,10 @@ def _cross_validated(
         RuleList(replace(problem, weights=problem.weights - own), np.random.default_rng([seed, n]))
         for n, own in zip(count(), held_out)
     ]
-    penalties = list(_penalties(problem))
+    unaided = RuleList(problem, np.random.default_rng(seed)).objective  # the loss with no rules
+    penalties = _penalties(unaided)
+    worth = problem.loss.worth_of_doubling(unaided / problem.weights.sum())
+    total = np.sum(held_out) or 1.0
     scores: list[float] = []
     lengths: list[float] = []
     for penalty in penalties:
@@ -94,7 +94,7 @@ def _cross_validated(
             search.settle()
         loss = sum(search.losses @ own for search, own in zip(searches, held_out, strict=True))
         lengths.append(float(np.mean([search.length for search in searches])) + 1)
-        scores.append(float(loss * (1 + _WORTH_OF_DOUBLING) ** np.log2(lengths[-1])))
+        scores.append(float(loss / total + worth * np.log2(lengths[-1])))
         if lengths[-1] > 2 * lengths[np.argmin(scores)] + 8:
             break  # the lists keep growing and have stopped getting better
     return penalties[: np.argmin(scores) + 1]

@@ -16,6 +16,12 @@ class Loss(Protocol):
     def better_for(self, label: int, loss: float, random: np.random.Generator) -> Floats:
         """A prediction for a new rule, better for a row of class `label` that now has `loss`."""
 
+    def worth_of_doubling(self, unaided: float) -> float:
+        """How much less held-out loss per row a list must have to be twice as long.
+
+        `unaided` is the loss per row with no rules.
+        """
+
 
 class Errors:
     """A wrong label costs 1."""
@@ -28,6 +34,9 @@ class Errors:
 
     def better_for(self, label: int, loss: float, random: np.random.Generator) -> Floats:
         return self._predicting(label)
+
+    def worth_of_doubling(self, unaided: float) -> float:
+        return min(0.003, 0.03 * unaided)  # 0.3 points of accuracy, or less if a class is rare
 
     def _predicting(self, label: int) -> Floats:
         losses = np.ones(self.classes)
@@ -46,6 +55,9 @@ class Brier:
     def better_for(self, label: int, loss: float, random: np.random.Generator) -> Floats:
         distance = np.sqrt(loss) * random.uniform(0.4, 0.95)
         return self._predicting(1 - distance if label else distance)
+
+    def worth_of_doubling(self, unaided: float) -> float:
+        return 0.002 * unaided
 
     def _predicting(self, rate: float) -> Floats:
         return np.array([rate**2, (1 - rate) ** 2])
