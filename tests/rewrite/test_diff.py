@@ -88,7 +88,7 @@ def test_rows_that_change_are_counted_with_who_was_right():
     x = CHURN[["monthly_fee", "support_calls"]]
     forest = RandomForestClassifier(3, random_state=0).fit(x, CHURN["churn"])
     old, new = treegen.learn(CHURN, "churn"), treegen.convert(forest, target="churn")
-    with pytest.raises(treegen.TreegenError, match="ensemble.*`data=`"):
+    with pytest.raises(treegen.TreegenError, match=r"ensemble.*`data=`"):
         treegen.diff(old, new)
     result = treegen.diff(old, new, CHURN)
     before, after, actual = old.predict(CHURN), forest.predict(x), CHURN["churn"]

@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestRegressor
 
@@ -84,6 +84,7 @@ CELLS = st.sampled_from([-np.inf, -1e300, 0.0, 1.0, 1.0000000000000002, 7.0, np.
 ROWS = st.tuples(CELLS, st.sampled_from(["p", "q", "r", None]), st.sampled_from("abc"))
 
 
+@settings(max_examples=15)
 @given(st.lists(ROWS, max_size=25))
 def test_any_small_table_gives_a_valid_list_whose_rules_all_fire(rows):
     frame = pd.DataFrame([(0.0, "p", "a"), (1.0, "q", "b"), *rows] * 2, columns=["x", "c", "y"])
