@@ -15,7 +15,7 @@ from treegen.ir.features import Label
 from treegen.learners.distilling import distilled
 from treegen.learners.settings import Settings
 from treegen.model import Model, Rows
-from treegen.prose.selection import _class_named as class_named
+from treegen.prose.selection import class_named
 from treegen.rewrite.figures import with_held_out, with_tallies
 from treegen.rewrite.shortening import shortened
 from treegen.tables.columns import listing
