@@ -1,5 +1,6 @@
 """Interrupts, full disks, closed pipes, links and terminals, in real processes."""
 
+import gzip
 import os
 import signal
 import subprocess
@@ -127,6 +128,31 @@ def test_a_signal_leaves_no_trace(folder, name):
         assert process.wait(60) == -number
         assert process.stderr.read() == b""
     assert contents() == before
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_signal_leaves_no_copy_of_the_input(folder, name):
+    header, rows = Path("churn.csv").read_bytes().split(b"\n", 1)
+    Path("big.csv.gz").write_bytes(gzip.compress(header + b"\n" + rows * 10, 1))
+    Path("scratch").mkdir()
+    number = signal.Signals[name]
+    with subprocess.Popen(
+        ["treegen", "predict", "model.json", "big.csv.gz", "--keep", "*"],
+        stdout=subprocess.PIPE,
+        env=environment() | {"TMPDIR": os.path.abspath("scratch")},
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        process.stdout.read(10)  # it now waits to write more than the pipe holds
+        assert os.listdir("scratch")
+        process.send_signal(number)
+        process.communicate()
+    assert (process.returncode, os.listdir("scratch")) == (-number, [])
+
+
+def test_a_run_that_cannot_print_keeps_the_earlier_file(folder):
+    Path("out.json").write_text("earlier")
+    shell("treegen learn tennis.csv --target PlayTennis -o out.json >/dev/full", 2)
+    assert Path("out.json").read_text() == "earlier"
 
 
 def test_output_is_utf8_in_any_locale(folder):

@@ -1,7 +1,7 @@
 """Frames and their like, to training columns and to a model's inputs. All data is synthetic."""
 
 import logging
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 
 import numpy as np
 import pandas as pd
@@ -12,14 +12,17 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from tests.conftest import EXAMPLES, need_module
-from tests.strategies import decoded, encoded_rows, ensembles
-from treegen import TreegenError, read_table
-from treegen.ir.features import Feature
+from tests.strategies import any_models, decoded, encoded_rows
+from treegen import TreegenError, learn, read_table
+from treegen.ir.features import Feature, Spelling
 from treegen.tables.encoding import decode, encode
 from treegen.tables.training import prepare
 
 NUMBER, DATE, FLAG = Feature("x"), Feature("x", "date"), Feature("x", "boolean", (False, True))
 TEXT, CODES = Feature("x", "category", ("1", "a", "")), Feature("x", "category", (1, 2**53))
+TIME, MARKED = Feature("x", "time"), Feature("x", spelling=Spelling(("-999", "Unknown")))
+PADDED = Feature("x", "category", ("a",), spelling=Spelling(("?", "-1"), tidied=True, padding="\t"))
+LOADED = Feature("x", "category", ("02134", "09:00", "Yes", "2024-01-15"))
 
 
 def test_columns_are_found_without_the_private_method_of_pandas():
@@ -59,6 +62,11 @@ def names(training):
         (DATE, pd.to_datetime(["1969-12-31 23:59:59.5", None]), [-1, nan]),
         (DATE, pd.to_datetime(["1970-01-01 01:00"]).tz_localize("Etc/GMT-1"), [0]),
         (DATE, pd.Index(["1970-01-02", None]), [86400, nan]),
+        (TIME, [time(0, 1, 1, 5), "01:00", timedelta(seconds=9), ""], [61, 3600, 9, nan]),
+        (MARKED, np.array([-999, 1]), [nan, 1]),
+        (MARKED, ["-999.0", " unknown", -999, "2"], [nan, nan, nan, 2]),
+        (PADDED, [" a\t", " ?", " ", -1.0, "b"], [0, nan, nan, nan, -1]),
+        (LOADED, [2134.0, time(9), True, date(2024, 1, 15), False, "2134"], [0, 1, 2, 3, -1, -1]),
     ],
 )  # fmt: skip
 def test_encoding(feature, values, expected, repeat):
@@ -71,6 +79,19 @@ def test_encoding(feature, values, expected, repeat):
 def test_a_value_of_another_kind_is_named(feature, value):
     with pytest.raises(TreegenError, match=f"column 'x', row 2: {value!r} is not a {feature.kind}"):
         encoded([None, value], feature)
+
+
+def test_a_loaded_value_that_may_be_either_of_two_categories_is_refused():
+    with pytest.raises(TreegenError, match=r"row 2: 3.1 could be more than one of '3.1', '3.10'"):
+        encoded([5, 3.1], Feature("x", "category", ("3.1", "3.10")))
+    with pytest.raises(TreegenError, match="load the column as text"):
+        encoded([date(2024, 7, 28)], Feature("x", "category", ("28/07/2024", "never")))
+
+
+def test_a_frame_has_local_notation_only_if_training_had():
+    assert encoded(["$900.50"], Feature("x", spelling=Spelling(tidied=True)))[0] == 900.5
+    with pytest.raises(TreegenError, match="is not a number"):
+        encoded(["$900.50"], NUMBER)
 
 
 def test_every_container_gives_the_same_columns():
@@ -90,7 +111,7 @@ def test_every_container_gives_the_same_columns():
         encode({"A": 1}, [Feature("a"), Feature("A")], [0])
 
 
-@given(st.data(), ensembles(text=st.text()))
+@given(st.data(), any_models(text=st.text()))
 def test_encode_and_decode_agree_with_plain_values(data, model):
     rows = data.draw(encoded_rows(model))
     columns, _ = encode(decoded(model, rows), model.features, range(len(model.features)))
@@ -167,6 +188,8 @@ def test_identifiers_and_free_text_are_left_out(caplog):
         "store_id",
         "key",
     ]
+    codes = [f"K-{n}" if n < 40 else "K-0" for n in rows]
+    assert "key" in names(prepare(frame.assign(key=codes), target))
     assert names(prepare(frame, target, screen=False)) == list(frame)
     assert "动物名称" not in names(prepare(read_table(EXAMPLES / "mammals.tsv"), "哺乳动物"))
     assert names(prepare(pd.DataFrame({"letter": list("abcdef")}), [0, 1] * 3)) == ["letter"]
@@ -197,6 +220,47 @@ def test_what_was_read_is_stated(caplog):
         "Dropped 1 row with no value for 'y'",
     ]
     assert training.take(np.array([1])).weights.tolist() == [3]
+
+
+@pytest.mark.parametrize(
+    ("cells", "kind"),
+    [
+        (["1.5", "2", "NA"], "number"),
+        ([f"${n}.50" for n in range(20)], "number"),
+        (["09:30", "21:00"], "time"),
+        ([time(9), time(21)], "time"),
+        (["28/07/2024", "01/02/2024"], "date"),
+        (["1,2", "2,3"], "category"),
+        (["007", "12"], "category"),
+        (["3.1", "3.10"], "category"),
+        (pd.Categorical(["1", "2"]), "category"),
+    ],
+)
+def test_text_in_a_frame_has_the_kind_of_its_cells(cells, kind):
+    frame = pd.DataFrame({"x": cells, "y": ["a"] + ["b"] * (len(cells) - 1)})
+    model = learn(frame, "y", prune=False)
+    assert model.ensemble.features[0].kind == kind
+    assert model.predict(frame).tolist() == frame["y"].tolist()
+
+
+def test_class_labels_that_are_digits_stay_text():
+    assert prepare(pd.DataFrame({"x": range(6), "y": ["0", "1"] * 3}), "y").classes == ("0", "1")
+
+
+@pytest.mark.parametrize("algorithm", ["cart", "c45", "id3", "list"])
+def test_categories_that_load_as_missing_go_with_missing_values(algorithm, caplog):
+    frame = pd.DataFrame({"x": ["NA", "None", None, "u", "v", "w", "z"] * 20})
+    model = learn(frame, list("aaabbbb") * 20, algorithm=algorithm)
+    assert model.predict(frame.head(7)).tolist() == list("aaabbbb")
+    assert "treat 'NA', 'None' and missing values alike" in caplog.text
+
+
+def test_a_column_that_has_gone_missing_is_noted(caplog):
+    model = learn(pd.DataFrame({"x": [1, 1, 9, 9, None] * 8}), list("aabba") * 8)
+    model.predict({"x": [1.0, nan] * 50})
+    assert "of the rows" not in caplog.text
+    model.predict({"x": [nan] * 100})
+    assert "'x' is missing in 100% of the rows, against 20% in training" in caplog.text
 
 
 def test_columns_as_plain_read_csv_leaves_them():

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from treegen.codegen.sql.outputs import PREDICTION, rule_id_names
+from treegen.codegen.sql.options import PREDICTION, rule_id_names
 from treegen.files import check_outputs, write_files
 from treegen.ir.errors import TreegenError, require
 from treegen.ir.features import Feature

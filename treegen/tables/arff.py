@@ -16,7 +16,8 @@ _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 def write_csv(lines: Iterable[str], output: TextIO) -> tuple[int, list[str]]:
     """Returns the line of the header, and the names of the nominal attributes."""
     writer = csv.writer(output, lineterminator="\n")
-    names, nominal, header_line = [], [], 0
+    names: list[str] = []
+    nominal, header_line = [], 0
     for number, line in enumerate(map(str.strip, lines), 1):
         cells: list[str] = []
         if header_line:

@@ -40,10 +40,10 @@ class Drift:
     def add(self, feature: Feature, column: Column, encoded: Floats) -> None:
         _, counts = self._counts.setdefault(feature.name, (feature, [0, 0, 0]))
         counts[0] += len(encoded)
-        counts[1] += np.count_nonzero(np.isnan(encoded))
+        counts[1] += int(np.count_nonzero(np.isnan(encoded)))
         if feature.kind != "category" or not (unseen := encoded == UNSEEN).any():
             return
-        counts[2] += np.count_nonzero(unseen)
+        counts[2] += int(np.count_nonzero(unseen))
         codes, values = distinct(column[unseen], feature.name)
         known = {folded(str(label)) for label in feature.categories}
         for value, rows in zip(values, np.bincount(codes).tolist(), strict=False):
@@ -56,13 +56,12 @@ class Drift:
 
     def add_whole(self, feature: Feature, column: Column, encoded: Floats) -> None:
         """As `add` for an only chunk. A glance at a few rows spares most columns a full pass."""
+        may_be_lost = False
         if len(encoded) >= _FEWEST_ROWS:
             glance = encoded[:: 1 + len(encoded) // _SAMPLE_ROWS]
-            if 2 * np.count_nonzero(np.isnan(glance)) > len(glance):
-                return self.add(feature, column, encoded)
-        if feature.kind == "category" and (encoded == UNSEEN).any():
-            return self.add(feature, column, encoded)
-        return None
+            may_be_lost = 2 * int(np.count_nonzero(np.isnan(glance))) > len(glance)
+        if may_be_lost or (feature.kind == "category" and (encoded == UNSEEN).any()):
+            self.add(feature, column, encoded)
 
     def note(self, level: int) -> None:
         """Log the counts. A difference of case is nearly always a mistake, so it always warns."""

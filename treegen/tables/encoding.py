@@ -130,7 +130,7 @@ def _category_finder(feature: Feature) -> Callable[[Any], float | None]:
             return codes.get(value.strip(trimmed), UNSEEN)
         if isinstance(value, bool):
             return forms.booleans.get(value, UNSEEN)
-        if isinstance(value, int | Decimal) and abs(value) >= LARGEST_EXACT:
+        if isinstance(value, int | Decimal) and not -LARGEST_EXACT < value < LARGEST_EXACT:
             return codes.get(str(value), UNSEEN)
         if isinstance(value, int | float | Decimal):
             return forms.numbers.get(float(value), markers.get(float(value), UNSEEN))

@@ -18,11 +18,11 @@ from treegen.ir.limits import FIRST_SECOND, LAST_SECOND
 from treegen.tables.columns import Column, Floats
 from treegen.tables.dates import iso_moments
 from treegen.tables.encoding import encode_column
-from treegen.tables.inference import FEW_VALUES, confirmed_kind, likely_kind, twins
+from treegen.tables.inference import FEW_VALUES, confirmed_kind, is_value, likely_kind, twins
 from treegen.tables.notation import Notation
 from treegen.tables.text import SAMPLE_SIZE, TextColumn
 
-_DTYPE_KINDS: dict[str, Kind] = {"b": "boolean", "M": "date"} | dict.fromkeys("fiu", "number")
+_DTYPE_KINDS: dict[str, Kind] = {"b": "boolean", "M": "date", **dict.fromkeys("fiu", "number")}
 # In a frame's attrs: by column, its `Spelling` as JSON data. The model keeps it for later files.
 SPELLINGS = "treegen.spellings"
 
@@ -95,7 +95,7 @@ def _kind_of(values: Sequence[Any], column: TextColumn, declared: bool) -> Kind:
         return "date"
     texts = (text for value in values if not is_gap(text := str(value).strip()))
     sample = list(islice(texts, SAMPLE_SIZE))
-    if not all(any(map(str.isdigit, text)) or "inf" in text.lower() for text in sample):
+    if not all(map(is_value, sample)):
         return "category"
     kind = likely_kind(sample)
     if kind == "date" and iso_moments(column.cells) is not None:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from treegen.ir.cells import BOOLEANS, is_code, parse_number
 from treegen.ir.features import Kind
 from treegen.tables.dates import looks_like_date, parse_time
-from treegen.tables.notation import CURRENCY
+from treegen.tables.notation import CURRENCY, spelled_number
 from treegen.tables.text import TextColumn
 
 log = logging.getLogger("treegen")
@@ -17,6 +17,12 @@ FEW_VALUES = 10  # up to this many distinct numbers may as well be labels
 _DIGITS = rf"[-+\u2212({CURRENCY} ]*(?:[.,]?\d[\d.,'’\s]*(?:e[-+]?\d+)?|inf)"
 _NUMBER_AND_UNIT = re.compile(_DIGITS + r"(\D{0,8})", re.IGNORECASE)
 _VERSION_OR_CODE = re.compile(r"\d+\.10|\d+E\d+")
+
+
+def is_value(cell: str) -> bool:
+    """Whether it is a number, a date or a time, in any notation."""
+    numbers = (spelled_number(cell, mark) for mark in ".,")
+    return any(x is not None for x in (*numbers, parse_time(cell))) or looks_like_date(cell)
 
 
 def likely_kind(sample: Collection[str]) -> Kind:

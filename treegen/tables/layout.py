@@ -12,8 +12,7 @@ from treegen.ir.cells import is_gap, parse_number
 from treegen.ir.errors import TreegenError
 from treegen.ir.limits import MAX_FEATURES
 from treegen.tables.columns import counted, listing
-from treegen.tables.dates import looks_like_date, parse_time
-from treegen.tables.notation import spelled_number
+from treegen.tables.inference import is_value
 from treegen.tables.options import ReadOptions
 from treegen.tables.sources import Source
 
@@ -113,7 +112,7 @@ def _header_place(found: list[Record], wanted: Set[str]) -> int:
     if lower > place:  # the first has blanks: it may be the header, a title or group headings
         columns = _by_column(rows[lower + 1 :], len(rows[lower]))
         pairs = list(zip(rows[lower], columns, strict=True))
-        if not any(cell and (_is_value(cell) or cell in column) for cell, column in pairs):
+        if not any(cell and (is_value(cell) or cell in column) for cell, column in pairs):
             if not any(_holds_values(column) and not is_gap(cell) for cell, column in pairs):
                 ways = " or ".join(f"`header_line={found[i][0]}`" for i in (place, lower))
                 raise TreegenError(f"two lines could be the header; say which with {ways}")
@@ -127,14 +126,9 @@ def _header_place(found: list[Record], wanted: Set[str]) -> int:
     return place
 
 
-def _is_value(cell: str) -> bool:
-    numbers = (spelled_number(cell, mark) for mark in ".,")
-    return any(x is not None for x in (*numbers, parse_time(cell))) or looks_like_date(cell)
-
-
 def _holds_values(column: Iterable[str]) -> bool:
     present = list(islice((text for text in column if not is_gap(text)), 10))
-    return bool(present) and all(map(_is_value, present))
+    return bool(present) and all(map(is_value, present))
 
 
 def _is_data(row: list[str], body: list[list[str]]) -> bool:
@@ -144,7 +138,7 @@ def _is_data(row: list[str], body: list[list[str]]) -> bool:
         if is_gap(cell):
             continue
         if _holds_values(column):
-            if not _is_value(cell):
+            if not is_value(cell):
                 return False
             values.append(parse_number(cell) or 0)
         elif 0 < 2 * len(set(present := [x for x in column if not is_gap(x)])) <= len(present):

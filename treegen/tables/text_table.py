@@ -193,14 +193,15 @@ class TextTable:
     def _typed(self, column: TextColumn, kind: Kind) -> tuple[Column, Spelling]:
         if kind == "category":
             return self._trimmed(column)
+        typed: Column
         if kind == "number":  # integers if every row has one, as pandas would give
             pairs = zip(column.checked(kind), column.counts.tolist(), strict=True)
             numbers = [number if count else 0 for number, count in pairs]
             whole = all(type(x) is int and abs(x) < 2**63 for x in numbers)
             typed = np.array(numbers, np.int64 if whole else np.float64)[column.codes]
         elif kind == "boolean":
-            typed = pd.array(column.encoded(kind), dtype="boolean")
-            typed = typed if typed.isna().any() else typed.to_numpy(bool)
+            flags = pd.Series(column.encoded(kind))
+            typed = flags.astype("boolean").array if flags.hasnans else flags.to_numpy(bool)
         else:
             typed = typed_for(Feature(column.name, kind), column)
         return typed, column.spelling(kind)

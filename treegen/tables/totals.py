@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Collection
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ def suspected_totals(
     raw: pd.DataFrame, line_of: Callable[[int], int], known: Collection[object] = ()
 ) -> str | None:
     """A message about a row near the end that may not be data. `known` labels are data."""
-    rows = []
+    rows: list[Any] = []
     for _, cells in raw.select_dtypes(exclude="number").items():
         for row, cell in cells.iloc[-_FOOTER_ROWS:].items():
             label = str(cell).strip()
