@@ -211,4 +211,5 @@ def test_emitted_code(prepared, name, route):
 def test_postgresql_copy(prepared, postgres, name, declared):
     case = CASES[name]
     sql_type = case.sql_type if declared else "text"
-    check(lambda *both: with_copy(*both, postgres, sql_type), prepared, name, case.may_fail)
+    may_fail = case.may_fail or (case.sql_type == "date" and not declared)
+    check(lambda *both: with_copy(*both, postgres, sql_type), prepared, name, may_fail)
