@@ -156,7 +156,6 @@ def test_refusals_name_the_part():
     x, y = table()
     for fitted, named in (
         (estimator("binary"), "not fitted"),
-        (estimator("binary").fit([[-np.inf], [1.0]] * 10, [0, 1] * 10), "infinite values"),
         (
             estimator("number", loss_function="RMSEWithUncertainty").fit(x[NUMBERS], y["number"]),
             "RMSEWithUncertainty",
@@ -164,3 +163,5 @@ def test_refusals_name_the_part():
     ):
         with pytest.raises(treegen.TreegenError, match=named):
             treegen.convert(fitted, data=x)
+    with pytest.raises(treegen.TreegenError, match="infinite values"):
+        treegen.convert(estimator("binary").fit([[-np.inf], [1.0]] * 10, [0, 1] * 10))

@@ -38,12 +38,21 @@ def test_adaboost_that_stops_early():
     ("fitted", "task"),
     [
         (ensemble.BaggingClassifier(TREE, 4, max_features=3, bootstrap_features=True), "multi"),
-        (ensemble.BaggingClassifier(make_pipeline(StandardScaler(), TREE), 9, max_samples=3), "multi"),
-        (ensemble.BaggingClassifier(ensemble.HistGradientBoostingClassifier(max_iter=2), 2), "binary"),
-        (ensemble.BaggingRegressor(DecisionTreeRegressor(max_depth=3), 3, max_features=2), "number"),
+        (
+            ensemble.BaggingClassifier(make_pipeline(StandardScaler(), TREE), 9, max_samples=3),
+            "multi",
+        ),
+        (
+            ensemble.BaggingClassifier(ensemble.HistGradientBoostingClassifier(max_iter=2), 2),
+            "binary",
+        ),
+        (
+            ensemble.BaggingRegressor(DecisionTreeRegressor(max_depth=3), 3, max_features=2),
+            "number",
+        ),
     ],
     ids=["subsets", "members that lack a class", "boosted members", "regressor"],
-)  # fmt: skip
+)
 def test_bagging(fitted, task):
     x, y = table(gaps=True)
     target = y[task] if task == "number" else NAMES[y[task]]

@@ -160,11 +160,11 @@ def test_stopping_early_in_prediction_is_refused():
 def test_a_file_from_before_the_end_marker(tmp_path):
     x, y = table()
     x = x[["income", "calls"]]
-    text = lightgbm.train({"verbose": -1}, lightgbm.Dataset(x, y["number"]), 2).model_to_string()
+    text = lgb.train({"verbose": -1}, lgb.Dataset(x, y["number"]), 2).model_to_string()
     trees = text.partition("end of trees")[0].replace("version=v4", "version=v2")
     path = tmp_path / "old.txt"
     path.write_text(trees + "\nfeature importances:\nincome=6\n")
-    expected = lightgbm.Booster(model_file=path).predict(x)
+    expected = lgb.Booster(model_file=path).predict(x)
     np.testing.assert_allclose(treegen.load(path).predict(x), expected)
     path.write_text(trees)
     with pytest.raises(treegen.TreegenError, match="cut short"):
@@ -174,8 +174,8 @@ def test_a_file_from_before_the_end_marker(tmp_path):
 def test_an_objective_that_does_not_fit_the_wrapper_is_refused():
     x, y = table()
     for kind, settings, task, fault in (
-        (lightgbm.LGBMClassifier, {"objective": "poisson"}, "binary", "no probabilities"),
-        (lightgbm.LGBMRegressor, {"objective": "multiclass", "num_class": 3}, "multi", "several"),
+        (lgb.LGBMClassifier, {"objective": "poisson"}, "binary", "no probabilities"),
+        (lgb.LGBMRegressor, {"objective": "multiclass", "num_class": 3}, "multi", "several"),
     ):
         fitted = kind(n_estimators=1, verbose=-1, **settings).fit(x[NUMBERS], y[task])
         with pytest.raises(treegen.TreegenError, match=fault):

@@ -204,7 +204,7 @@ def test_verify_takes_two_classes_fitted_as_many():
 
 def test_a_regressor_that_predicts_probabilities_is_refused():
     x, y = table()
-    fitted = xgboost.XGBRegressor(n_estimators=1, objective="multi:softprob", num_class=3)
+    fitted = xgb.XGBRegressor(n_estimators=1, objective="multi:softprob", num_class=3)
     with pytest.raises(treegen.TreegenError, match="use XGBClassifier"):
         treegen.convert(fitted.fit(x[NUMBERS], y["multi"]))
 
@@ -212,11 +212,11 @@ def test_a_regressor_that_predicts_probabilities_is_refused():
 @pytest.mark.parametrize("kind", ["text", "json", "deprecated"])
 def test_dumps_and_old_binary_files_say_how_to_save_the_model(kind, tmp_path):
     x, y = table()
-    fitted = xgboost.train({}, xgboost.DMatrix(x[NUMBERS], y["number"]), 2)
+    fitted = xgb.train({}, xgb.DMatrix(x[NUMBERS], y["number"]), 2)
     path = tmp_path / "model"
     if kind != "deprecated":
         fitted.dump_model(path, dump_format=kind)
-    elif xgboost.__version__ < "3":
+    elif xgb.__version__ < "3":
         path.write_bytes(fitted.save_raw(kind))
     else:  # this version cannot write one, so here is how one starts
         names = (len(name).to_bytes(8, "little") + name for name in (b"reg:linear", b"gbtree"))

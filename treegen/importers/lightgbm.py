@@ -61,14 +61,7 @@ def read_text(
     text: str, columns: Columns, name: str = "model file", classes: tuple[Any, ...] | None = None
 ) -> SourceModel:
     """`classes` are a wrapper's, empty for a regressor. Without them the objective decides."""
-    text = text.replace("\r\n", "\n")
-    body, end, tail = text.partition("\nend of trees")
-    if end or not re.search(r"^version=v2$", text, re.MULTILINE):
-        check(end, "it is cut short before 'end of trees'")
-        check("pandas_categorical:" in tail or "end of parameters" in tail, "it is cut short")
-    else:  # before 2.1.2, the next section is the only sign that no tree is lost
-        body, end, tail = text.partition("\nfeature importances:")
-        check(end, "it is cut short before 'feature importances'")
+    body, tail = _trees_and_rest(text.replace("\r\n", "\n"))
     header, *trees = map(_fields, body.split("\nTree="))
     if header["version"] not in _VERSIONS:
         raise TreegenError(f"LightGBM's model format {header['version']!r:.40} is not supported")
@@ -100,6 +93,20 @@ def read_text(
     scores = len(how["base"])
     margin = () if factor == 1 else (Affine((1 / factor,) * scores, (0.0,) * scores),)
     return replace(read, margin=margin)
+
+
+def _trees_and_rest(text: str) -> tuple[str, str]:
+    """A file that is cut short may have lost trees or its categories, so is refused."""
+    if "\nversion=" not in text and "\nTree=" in text:
+        raise TreegenError("this file is from before LightGBM 2.1, and has no format version")
+    # Before 2.1.2 there was no end marker, and nothing need follow the importances.
+    is_early = "\nversion=v2\n" in text
+    marker = "end of trees" if "\nend of trees" in text or not is_early else "feature importances:"
+    body, end, tail = text.partition("\n" + marker)
+    check(end, f"it is cut short before {marker!r}")
+    is_whole = "pandas_categorical:" in tail or "end of parameters" in tail
+    check(is_whole or (is_early and "feature importances:" in end + tail), "it is cut short")
+    return body, tail
 
 
 def _fields(block: str) -> dict[str, str]:
