@@ -12,16 +12,16 @@ from treegen.ir.trace import NodeTrace
 from treegen.ir.trees import Ensemble, Provenance, Tree
 from treegen.learners.algorithms import Pruning
 from treegen.learners.arrays import Floats, Ints
-from treegen.learners.cross_validation import choose, folds_of, prune_at
-from treegen.learners.export import to_tree
-from treegen.learners.grower import grow
+from treegen.learners.trees.cross_validation import choose, folds_of, prune_at
+from treegen.learners.trees.export import to_tree
+from treegen.learners.trees.grower import grow
 from treegen.learners.leaves import LeafMaker
-from treegen.learners.problem import Problem
-from treegen.learners.pruning import error_based, within_budget
-from treegen.learners.sapling import Sapling
-from treegen.learners.search import Search
+from treegen.learners.trees.problem import Problem
+from treegen.learners.trees.pruning import error_based, within_budget
+from treegen.learners.trees.grown import GrownTree
+from treegen.learners.trees.search import Search
 from treegen.learners.settings import Settings
-from treegen.learners.trace import Tracer
+from treegen.learners.trees.trace import Tracer
 from treegen.learners.weights import class_factors, class_position, row_weights
 from treegen.tables.training import Training
 
@@ -105,7 +105,7 @@ def fit_tree(
             samples: Sequence[Ints],
             tracer: Tracer | None = None,
             last: bool = False,
-        ) -> Sapling:
+        ) -> GrownTree:
             def watch(search: Search) -> None:
                 meter.level(len(search.frontier.rows) / sum(map(len, samples)))
                 if tracer:
@@ -114,21 +114,21 @@ def fit_tree(
             meter.start(len(samples))
             return grow(variant, samples, watch, last)
 
-        chosen, price = variants[0], 0.0
+        chosen, alpha = variants[0], 0.0
         if folds:
-            chosen, price = choose(problem, rows, folds, variants, grow_on)
+            chosen, alpha = choose(problem, rows, folds, variants, grow_on)
         tracer = None if trace is None else Tracer(problem, str(chosen.criterion))
-        sapling = grow_on(replace(problem, settings=chosen), [rows], tracer, last=True)
-    keep = sapling.splits.branches > 0
+        grown = grow_on(replace(problem, settings=chosen), [rows], tracer, last=True)
+    keep = grown.splits.branches > 0
     if by_cost:
-        keep = prune_at(sapling, price)
+        keep = prune_at(grown, alpha)
     elif settings.prune and settings.method.pruning is Pruning.ERROR_BASED:
-        keep = error_based(sapling, settings.confidence)
+        keep = error_based(grown, settings.confidence)
     if settings.max_rules:
-        keep = within_budget(sapling, keep, settings.max_rules)
-    tree = to_tree(problem, sapling, keep, maker)
+        keep = within_budget(grown, keep, settings.max_rules)
+    tree = to_tree(problem, grown, keep, maker)
     if tracer and trace is not None:
-        trace += tracer.of(tree, sapling, keep)
+        trace += tracer.of(tree, grown, keep)
     return tree
 
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from treegen.learners.arrays import Floats, Ints, count_within, first_best, starts_of
-from treegen.learners.frontier import Frontier, summarise
-from treegen.learners.lanes import Lanes
-from treegen.learners.problem import Problem
-from treegen.learners.sapling import Splits
+from treegen.learners.trees.frontier import Frontier, summarise
+from treegen.learners.trees.presort import Orderings
+from treegen.learners.trees.problem import Problem
+from treegen.learners.trees.grown import Splits
 
 # C4.5 drops a fraction of a row below this. Without a floor, fractions multiply at every level.
 _LEAST_FRACTION = 0.01
@@ -26,13 +26,13 @@ class Children:
         self.child = self.first.take(node) + splits.route(node, x)
         self.weights = None if frontier.weights is None else frontier.weights.take(self.case)
 
-        gaps = np.isnan(x)
+        missing = np.isnan(x)
         is_c45 = problem.settings.method.fractional_cases
         self.is_spread = False
         if is_c45:
-            gaps |= (x == problem.categories[feature]) & (problem.categories[feature] > 0)
-            if gaps.any():
-                self._spread(gaps.nonzero()[0], node[gaps])
+            missing |= (x == problem.categories[feature]) & (problem.categories[feature] > 0)
+            if missing.any():
+                self._spread(missing.nonzero()[0], node[missing])
 
         count = int(splits.branches.sum())
         self.y = frontier.y.take(self.case)
@@ -45,30 +45,30 @@ class Children:
         first = self.first[inner]
         splits.largest[inner] = first_best(rows, first, splits.branches[inner])[1] - first
         has_no_direction = np.ones(len(splits.branches), bool)
-        has_no_direction[node[gaps]] = is_c45
+        has_no_direction[node[missing]] = is_c45
         splits.missing[has_no_direction] = splits.largest[has_no_direction]
 
-    def _spread(self, gaps: Ints, node: Ints) -> None:
+    def _spread(self, missing: Ints, node: Ints) -> None:
         """Replace each case with a missing value by a fraction of it in every branch."""
         weights: Floats = np.ones(len(self.case)) if self.weights is None else self.weights
-        case, child = np.delete(self.case, gaps), np.delete(self.child, gaps)
-        known = np.delete(weights, gaps)
+        case, child = np.delete(self.case, missing), np.delete(self.child, missing)
+        known = np.delete(weights, missing)
         child_weight = np.bincount(child, known, self.branches.sum())
         fraction = child_weight / np.bincount(self.parent, child_weight)[self.parent]
 
         copies = self.branches[node]
         new_child = self.first[node].repeat(copies) + count_within(copies)
-        new_weights = weights[gaps].repeat(copies) * fraction[new_child]
+        new_weights = weights[missing].repeat(copies) * fraction[new_child]
         kept = new_weights >= _LEAST_FRACTION
-        self.case = np.concatenate([case, self.case[gaps].repeat(copies)[kept]])
+        self.case = np.concatenate([case, self.case[missing].repeat(copies)[kept]])
         self.child = np.concatenate([child, new_child[kept]])
         self.weights = np.concatenate([known, new_weights[kept]])
         self.is_spread = True
 
-    def advance(self, lanes: Lanes, record: Floats | None, first_id: int) -> tuple[Frontier, Lanes]:
+    def advance(self, orderings: Orderings, record: Floats | None, first_id: int) -> tuple[Frontier, Orderings]:
         """The next level: all open first branches, then all open second ones, and so on.
 
-        In that order, keeping a lane sorted after two-way splits takes just two filters.
+        In that order, keeping an ordering sorted after two-way splits takes just two filters.
         """
         branch = count_within(self.branches)
         nodes = self.is_open.nonzero()[0]
@@ -92,9 +92,9 @@ class Children:
             first_id + nodes,
             None if record is None else record[self.parent[nodes]],
         )
-        into = lanes.sized(len(picks), reuse=two_way)
+        into = orderings.sized(len(picks), reuse=two_way)
         if two_way:
-            lanes.divide(into, source, len(sides[0]), self.problem.map)
+            orderings.divide(into, source, len(sides[0]), self.problem.map)
         else:
-            lanes.scatter(into, source, frontier.node, self.problem.map)
+            orderings.scatter(into, source, frontier.node, self.problem.map)
         return frontier, into

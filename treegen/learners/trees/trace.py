@@ -9,9 +9,9 @@ from treegen.ir.rules import walk
 from treegen.ir.trace import Candidate, NodeTrace
 from treegen.ir.trees import Leaf, Tree
 from treegen.learners.arrays import BARRED, TIE, Bools, Floats, xlogx
-from treegen.learners.problem import Problem
-from treegen.learners.sapling import Sapling
-from treegen.learners.search import Search
+from treegen.learners.trees.problem import Problem
+from treegen.learners.trees.grown import GrownTree
+from treegen.learners.trees.search import Search
 
 
 class Tracer:
@@ -23,8 +23,8 @@ class Tracer:
     def record(self, search: Search) -> None:
         """Keeps (feature, threshold, gain, information, score) x candidates x nodes."""
         thresholds = np.full(search.gain.shape, np.inf)
-        for lane in range(len(search.lanes.feature)):
-            thresholds[lane] = search.numbers.thresholds(np.full(len(search.frontier.ids), lane))
+        for ordering in range(len(search.orderings.feature)):
+            thresholds[ordering] = search.numbers.thresholds(np.full(len(search.frontier.ids), ordering))
         feature = np.broadcast_to(search.feature[:, None], thresholds.shape)
         information = np.zeros_like(thresholds)
         if self.problem.settings.method.multiway:
@@ -46,42 +46,42 @@ class Tracer:
         """The gain ratio's divisor. ID3 does not use it, but a student will want to compare."""
         if self.problem.settings.method.gain_ratio:
             return search.information
-        frontier, lanes = search.frontier, search.lanes
-        x = self.problem.values_at(lanes.feature[:, None], frontier.rows)
+        frontier, orderings = search.frontier, search.orderings
+        x = self.problem.values_at(orderings.feature[:, None], frontier.rows)
         below = x <= thresholds[: len(x), frontier.node]
-        below |= np.isnan(x) & lanes.missing_first[:, None]
+        below |= np.isnan(x) & orderings.missing_first[:, None]
         left = np.add.reduceat(below * frontier.share, frontier.starts, axis=1)
         by_category = (f.information for f in search.categories if f.information is not None)
         return np.concatenate([-xlogx(left) - xlogx(1 - left), *by_category])
 
-    def of(self, tree: Tree, sapling: Sapling, keep: Bools) -> list[NodeTrace]:
-        ids = sapling.reachable(keep).nonzero()[0].tolist()
+    def of(self, tree: Tree, grown: GrownTree, keep: Bools) -> list[NodeTrace]:
+        ids = grown.reachable(keep).nonzero()[0].tolist()
         return [
-            self._node(sapling, ids[visit.position])._replace(conditions=tuple(visit.path.values()))
+            self._node(grown, ids[visit.position])._replace(conditions=tuple(visit.path.values()))
             for visit in walk(tree)
             if not isinstance(tree.nodes[visit.position], Leaf)
         ]
 
-    def _node(self, sapling: Sapling, node: int) -> NodeTrace:
-        weight, value, risk = (field[node] for field in sapling.summary)
+    def _node(self, grown: GrownTree, node: int) -> NodeTrace:
+        weight, value, risk = (field[node] for field in grown.summary)
         impurity = {
             "gini": 1 - value @ value,
             "entropy": -xlogx(value).sum(),
             "squared_error": risk / weight,
         }[self.criterion]
         scale = 1 if self.problem.classes else impurity
-        table, column = self.levels[sapling.ids[node]]
+        table, column = self.levels[grown.ids[node]]
         found = table[:, :, column].T.tolist()
         top = max(score for *_, score in found)
         candidates: dict[int, Candidate] = {}
-        # A column with two lanes keeps its better one.
+        # A column with two orderings keeps its better one.
         for number, threshold, gain, information, score in sorted(found, key=lambda c: c[2]):
             if gain > BARRED / 4:
                 feature, gain = int(number), max(gain, 0.0)
-                chosen = bool(feature == sapling.splits.feature[node])
+                chosen = bool(feature == grown.splits.feature[node])
                 candidates[feature] = Candidate(
                     feature,
-                    self._cut(sapling.ids[node], feature, threshold),
+                    self._cut(grown.ids[node], feature, threshold),
                     float(gain * scale),
                     gain / information if information > TIE else None,
                     chosen,

@@ -21,11 +21,11 @@ def chunks(columns: int, cases: int) -> list[slice]:
 
 
 @dataclass
-class Lanes:
-    """Each lane lists the frontier's cases by node, and then by one column's value.
+class Orderings:
+    """Each ordering lists the frontier's cases by node, and then by one column's value.
 
     Missing values sort last. Where their direction is to be learned, the column has a second
-    lane that sorts them first, and the search needs no case for them.
+    ordering that sorts them first, and the search needs no case for them.
     """
 
     feature: Ints
@@ -36,16 +36,16 @@ class Lanes:
 
     @property
     def order(self) -> Ints:
-        """Lanes x cases."""
+        """Orderings x cases."""
         return self._order[:, : self.cases]
 
     @property
     def rank(self) -> Ints:
-        """Equal where the values are. Only the first lanes have ties, and so ranks."""
+        """Equal where the values are. Only the first orderings have ties, and so ranks."""
         return self._rank[:, : self.cases]
 
     @classmethod
-    def sort(cls, values: Floats, features: Ints, both_ways: bool) -> "Lanes":
+    def sort(cls, values: Floats, features: Ints, both_ways: bool) -> "Orderings":
         rows = values.shape[1]
         found: list[tuple[int, bool, Ints, Ints | None]] = []
         for part in chunks(len(features), rows):
@@ -54,9 +54,9 @@ class Lanes:
             block = np.sort(block, axis=1)
             is_new = np.ones(block.shape, bool)
             is_new[:, 1:] = (block[:, 1:] != block[:, :-1]) & ~np.isnan(block[:, :-1])
-            gaps = np.isnan(block).sum(axis=1).tolist()
+            missing = np.isnan(block).sum(axis=1).tolist()
             for feature, order, new, missing in zip(
-                features[part].tolist(), orders, is_new, gaps, strict=True
+                features[part].tolist(), orders, is_new, missing, strict=True
             ):
                 distinct = np.count_nonzero(new)
                 rank = new.cumsum(dtype=np.int32) if distinct < rows else None
@@ -65,24 +65,24 @@ class Lanes:
                 if distinct > 1 and missing and both_ways:
                     rolled = None if rank is None else np.roll(rank, missing)
                     found.append((feature, True, np.roll(order, missing), rolled))
-        found.sort(key=lambda lane: lane[3] is None)
-        ranks = [lane[3] for lane in found if lane[3] is not None]
+        found.sort(key=lambda ordering: ordering[3] is None)
+        ranks = [ordering[3] for ordering in found if ordering[3] is not None]
         return cls(
-            np.array([lane[0] for lane in found], np.intp),
-            np.array([lane[1] for lane in found], bool),
-            np.array([lane[2] for lane in found], np.int32).reshape(-1, rows),
+            np.array([ordering[0] for ordering in found], np.intp),
+            np.array([ordering[1] for ordering in found], bool),
+            np.array([ordering[2] for ordering in found], np.int32).reshape(-1, rows),
             np.array(ranks, np.int32).reshape(-1, rows),
             rows,
         )
 
-    def of_rows(self, rows: Ints, reuse: bool, mapper: Mapper) -> "Lanes":
+    def of_rows(self, rows: Ints, reuse: bool, mapper: Mapper) -> "Orderings":
         """For a root that holds these rows of the table."""
         into = self.sized(len(rows), reuse)
         if not reuse or len(rows) < self.cases:
             self.divide(into, rows, len(rows), mapper)
         return into
 
-    def joined(self, others: list["Lanes"]) -> "Lanes":
+    def joined(self, others: list["Orderings"]) -> "Orderings":
         """For this frontier's nodes, followed by the others'."""
         if not others:
             return self
@@ -90,34 +90,34 @@ class Lanes:
         starts = accumulate((part.cases for part in parts), initial=0)
         order = np.hstack([part.order + start for part, start in zip(parts, starts, strict=False)])
         rank = np.hstack([part.rank for part in parts])
-        return Lanes(self.feature, self.missing_first, order, rank, order.shape[1])
+        return Orderings(self.feature, self.missing_first, order, rank, order.shape[1])
 
-    def part(self, start: int, end: int) -> "Lanes":
+    def part(self, start: int, end: int) -> "Orderings":
         """For the whole nodes whose cases these are."""
         order, rank = self.order[:, start:end] - np.int32(start), self.rank[:, start:end].copy()
-        return Lanes(self.feature, self.missing_first, order, rank, int(end - start))
+        return Orderings(self.feature, self.missing_first, order, rank, int(end - start))
 
     def batches(self) -> list[slice]:
         return chunks(*self.order.shape)
 
-    def sized(self, cases: int, reuse: bool) -> "Lanes":
-        """Room for the next level's lanes; with `reuse`, in this level's memory."""
+    def sized(self, cases: int, reuse: bool) -> "Orderings":
+        """Room for the next level's orderings; with `reuse`, in this level's memory."""
         if reuse:
             return replace(self, cases=cases)
         order, rank = (np.empty((len(old), cases), np.int32) for old in (self._order, self._rank))
-        return Lanes(self.feature, self.missing_first, order, rank, cases)
+        return Orderings(self.feature, self.missing_first, order, rank, cases)
 
-    def spliced(self, lane: Ints) -> tuple[Ints, Ints]:
-        """The order and rank of one lane that takes each position from the lane given for it."""
-        cell = lane * self._order.shape[1] + np.arange(self.cases)
+    def spliced(self, ordering: Ints) -> tuple[Ints, Ints]:
+        """The order and rank of one ordering that takes each position from the ordering given for it."""
+        cell = ordering * self._order.shape[1] + np.arange(self.cases)
         order = self._order.take(cell[None], mode="wrap")
         if not len(self._rank):
             return order, self._rank
-        # A lane without ranks has no ties, so any distinct numbers will do for it.
+        # An ordering without ranks has no ties, so any distinct numbers will do for it.
         rank = np.where(cell < self._rank.size, self._rank.take(cell, mode="clip"), cell)
         return order, rank[None]
 
-    def divide(self, into: "Lanes", source: Ints, left: int, mapper: Mapper) -> None:
+    def divide(self, into: "Orderings", source: Ints, left: int, mapper: Mapper) -> None:
         """Follow two-way splits. New case i is old case `source[i]`; the first `left` went left."""
         renumber = np.full(self.cases, -1, np.int32)
         renumber[source] = np.arange(len(source), dtype=np.int32)
@@ -134,7 +134,7 @@ class Lanes:
 
         list(mapper(follow, self.batches()))
 
-    def scatter(self, into: "Lanes", source: Ints, node: Ints, mapper: Mapper) -> None:
+    def scatter(self, into: "Orderings", source: Ints, node: Ints, mapper: Mapper) -> None:
         """Follow any splits. New case i, in `node[i]`, is all or part of old case `source[i]`."""
         copies = np.bincount(source, minlength=self.cases)
         first_copy, by_source = starts_of(copies), source.argsort(kind="stable")

@@ -3,17 +3,17 @@
 import numpy as np
 
 from treegen.learners.arrays import BARRED, Floats, Ints, first_best, xlogx
-from treegen.learners.criteria import Criterion, Entropy
-from treegen.learners.lanes import Lanes
-from treegen.learners.problem import Problem
+from treegen.learners.trees.criteria import Criterion, Entropy
+from treegen.learners.trees.presort import Orderings
+from treegen.learners.trees.problem import Problem
 from treegen.learners.thresholds import round_time, short_decimal
 
 
 class NumberSearch:
     """Cuts by gain alone, as CART and ID3 choose them."""
 
-    def __init__(self, problem: Problem, criterion: Criterion, lanes: Lanes) -> None:
-        self.problem, self.criterion, self.lanes = problem, criterion, lanes
+    def __init__(self, problem: Problem, criterion: Criterion, orderings: Orderings) -> None:
+        self.problem, self.criterion, self.orderings = problem, criterion, orderings
         self.frontier = frontier = criterion.frontier
         smallest = problem.settings.smallest_leaf
         self._too_near_an_end = frontier.starts + frontier.sizes - 1
@@ -24,21 +24,21 @@ class NumberSearch:
             )
 
     def scores(self, part: slice) -> tuple[Floats, Floats | None]:
-        """Lanes x nodes: the best gain, and that cut's split information where C4.5 needs it."""
-        gains = self._gains(self.lanes.order[part], self.lanes.rank[part])
+        """Orderings x nodes: the best gain, and that cut's split information where C4.5 needs it."""
+        gains = self._gains(self.orderings.order[part], self.orderings.rank[part])
         return np.maximum.reduceat(gains, self.frontier.starts, axis=1), None
 
-    def thresholds(self, lane: Ints) -> Floats:
-        """Each node's best threshold in the lane given for it.
+    def thresholds(self, ordering: Ints) -> Floats:
+        """Each node's best threshold in the ordering given for it.
 
         Infinity separates present from missing values. It is also what a node with no cut gets.
         """
-        frontier, lanes = self.frontier, self.lanes
-        position = self._positions(lane)
-        feature = lanes.feature[lane]
+        frontier, orderings = self.frontier, self.orderings
+        position = self._positions(ordering)
+        feature = orderings.feature[ordering]
         after = np.minimum(position + 1, len(frontier.rows) - 1)
         below, above = (
-            self.problem.values_at(feature, frontier.rows[lanes.order[lane, place]])
+            self.problem.values_at(feature, frontier.rows[orderings.order[ordering, place]])
             for place in (position, after)
         )
         cuts = short_decimal(below, above)
@@ -46,10 +46,10 @@ class NumberSearch:
             cuts[is_date] = round_time(below[is_date], above[is_date])
         return np.where(below < above, cuts, np.inf)
 
-    def _positions(self, lane: Ints) -> Ints:
-        # Scanning the winners again costs one lane; locating every lane's best costs far more.
+    def _positions(self, ordering: Ints) -> Ints:
+        # Scanning the winners again costs one ordering; locating every ordering's best costs far more.
         frontier = self.frontier
-        gains = self._gains(*self.lanes.spliced(lane.repeat(frontier.sizes)))
+        gains = self._gains(*self.orderings.spliced(ordering.repeat(frontier.sizes)))
         return first_best(gains[0], frontier.starts, frontier.sizes)[1]
 
     def _gains(self, order: Ints, rank: Ints) -> Floats:
@@ -63,15 +63,15 @@ class NumberSearch:
 class C45NumberSearch(NumberSearch):
     """Cuts among the known values only, with Quinlan's (1996) charge for the choice of cut."""
 
-    def __init__(self, problem: Problem, criterion: Criterion, lanes: Lanes) -> None:
-        super().__init__(problem, criterion, lanes)
-        self._best = np.empty((len(lanes.order), len(self.frontier.sizes)), np.intp)
+    def __init__(self, problem: Problem, criterion: Criterion, orderings: Orderings) -> None:
+        super().__init__(problem, criterion, orderings)
+        self._best = np.empty((len(orderings.order), len(self.frontier.sizes)), np.intp)
 
     def scores(self, part: slice) -> tuple[Floats, Floats | None]:
         assert isinstance(self.criterion, Entropy)
-        frontier, order = self.frontier, self.lanes.order[part]
+        frontier, order = self.frontier, self.orderings.order[part]
         starts, sizes, weight = frontier.starts, frontier.sizes, frontier.summary.weight
-        values = self.problem.values_at(self.lanes.feature[part, None], frontier.rows.take(order))
+        values = self.problem.values_at(self.orderings.feature[part, None], frontier.rows.take(order))
         share = frontier.share.take(order) * (values == values)
         gains, left, right = self.criterion.scan_weighted(order, share)
 
@@ -91,5 +91,5 @@ class C45NumberSearch(NumberSearch):
         information = -xlogx(on_left) - xlogx(known - on_left) - xlogx(1 - known)
         return np.where(gain > 0, gain, BARRED), information
 
-    def _positions(self, lane: Ints) -> Ints:
-        return self._best[lane, np.arange(len(lane))]
+    def _positions(self, ordering: Ints) -> Ints:
+        return self._best[ordering, np.arange(len(ordering))]

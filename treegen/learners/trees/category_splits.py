@@ -17,8 +17,8 @@ from treegen.learners.arrays import (
     starts_of,
     xlogx,
 )
-from treegen.learners.criteria import Criterion
-from treegen.learners.problem import Problem
+from treegen.learners.trees.criteria import Criterion
+from treegen.learners.trees.problem import Problem
 
 
 class CategorySplits(NamedTuple):
@@ -111,7 +111,7 @@ def _two_subsets(criterion: Criterion, groups: _Groups, smallest: int) -> tuple[
     """Puts the categories in order and cuts that order in two, as for a number."""
     starts, sizes = groups.starts, groups.sizes
     total = np.add.reduceat(groups.sums, starts, axis=1)
-    unsplit, total = criterion.merit(total), total.repeat(sizes, axis=1)
+    unsplit, total = criterion.purity(total), total.repeat(sizes, axis=1)
     total_cases = np.add.reduceat(groups.cases, starts).repeat(sizes)
     run = np.arange(len(starts)).repeat(sizes)
     place = np.arange(len(run))
@@ -122,7 +122,7 @@ def _two_subsets(criterion: Criterion, groups: _Groups, smallest: int) -> tuple[
         order = ((run << 33) + np.rint(key * 2**30).astype(np.int64)).argsort(kind="stable")
         left = running_sum(groups.sums.take(order, axis=1), starts)
         left_cases = running_count(groups.cases.take(order), starts)
-        gains = criterion.merit(left) + criterion.merit(total - left)
+        gains = criterion.purity(left) + criterion.purity(total - left)
         gains[np.minimum(left_cases, total_cases - left_cases) < smallest] = -np.inf
         gain, cut = first_best(gains, starts, sizes)
         gain -= unsplit
@@ -151,13 +151,13 @@ def _crossed_gain(criterion: Criterion, groups: _Groups, chosen: Bools) -> Float
     for picking, judging in (half, sums - half), (sums - half, half):
         branch = _two_subsets(criterion, own._replace(sums=picking + typical), 1)[1]
         right, total = (np.add.reduceat(x, starts, axis=1) for x in (judging * branch, judging))
-        gain += criterion.merit(right) + criterion.merit(total - right) - criterion.merit(total)
+        gain += criterion.purity(right) + criterion.purity(total - right) - criterion.purity(total)
     return gain
 
 
 def _branch_each(criterion: Criterion, groups: _Groups, sums: Floats) -> Floats:
     total = np.add.reduceat(sums, groups.starts, axis=1)
-    return np.add.reduceat(criterion.merit(sums), groups.starts) - criterion.merit(total)
+    return np.add.reduceat(criterion.purity(sums), groups.starts) - criterion.purity(total)
 
 
 def _branch_each_known(

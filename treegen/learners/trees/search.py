@@ -5,30 +5,30 @@ from functools import partial
 import numpy as np
 
 from treegen.learners.arrays import BARRED, TIE, Floats, Ints, runs
-from treegen.learners.category_splits import search_categories
-from treegen.learners.criteria import Criterion
-from treegen.learners.lanes import Lanes, chunks
-from treegen.learners.number_splits import C45NumberSearch, NumberSearch
-from treegen.learners.problem import Problem
-from treegen.learners.sapling import CODE_BITS, Splits
+from treegen.learners.trees.category_splits import search_categories
+from treegen.learners.trees.criteria import Criterion
+from treegen.learners.trees.presort import Orderings, chunks
+from treegen.learners.trees.number_splits import C45NumberSearch, NumberSearch
+from treegen.learners.trees.problem import Problem
+from treegen.learners.trees.grown import CODE_BITS, Splits
 
 _MEMORY = 0.7  # what a level counts for in a record, against the level below it
 
 
 class Search:
-    """A candidate is a lane or a category column; arrays are candidates x nodes."""
+    """A candidate is an ordering or a category column; arrays are candidates x nodes."""
 
-    def __init__(self, problem: Problem, criterion: Criterion, lanes: Lanes) -> None:
-        self.frontier, self.lanes = criterion.frontier, lanes
+    def __init__(self, problem: Problem, criterion: Criterion, orderings: Orderings) -> None:
+        self.frontier, self.orderings = criterion.frontier, orderings
         is_c45 = problem.settings.method.gain_ratio
-        self.numbers = (C45NumberSearch if is_c45 else NumberSearch)(problem, criterion, lanes)
-        by_number = list(problem.map(self.numbers.scores, lanes.batches()))
+        self.numbers = (C45NumberSearch if is_c45 else NumberSearch)(problem, criterion, orderings)
+        by_number = list(problem.map(self.numbers.scores, orderings.batches()))
         columns = problem.category_columns
         parts = chunks(len(columns), len(self.frontier.rows))
         self.categories = list(problem.map(partial(search_categories, problem, criterion), parts))
         scores = [*by_number, *(found[:2] for found in self.categories)]
 
-        self.feature = np.concatenate([lanes.feature, columns])
+        self.feature = np.concatenate([orderings.feature, columns])
         self.gain = self.score = np.concatenate([gain for gain, _ in scores])
         if is_c45:
             self.information = np.concatenate([info for _, info in scores if info is not None])
@@ -55,13 +55,13 @@ class Search:
         winner = in_order[tied[in_order].argmax(axis=0)]
         splits = self.top > -1e-6
         feature = self.feature[winner]
-        by_number = splits & (winner < len(self.lanes.feature))
+        by_number = splits & (winner < len(self.orderings.feature))
         branches, missing = 2 * by_number, np.zeros_like(winner)
         threshold = np.where(splits, np.nan, np.inf)
         if by_number.any():
-            lane = winner * by_number
-            threshold[by_number] = self.numbers.thresholds(lane)[by_number]
-            missing_last = ~self.lanes.missing_first[lane] | (threshold == np.inf)
+            ordering = winner * by_number
+            threshold[by_number] = self.numbers.thresholds(ordering)[by_number]
+            missing_last = ~self.orderings.missing_first[ordering] | (threshold == np.inf)
             missing[by_number] = missing_last[by_number]
         keys, key_branch = self._category_table(np.where(splits, feature, -1))
         if len(keys):

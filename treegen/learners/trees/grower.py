@@ -7,13 +7,13 @@ import numpy as np
 
 from treegen.ir.limits import MAX_DEPTH
 from treegen.learners.arrays import Ints, count_within, starts_of
-from treegen.learners.children import Children
-from treegen.learners.criteria import CRITERIA
-from treegen.learners.frontier import Frontier, Summary, summarise
-from treegen.learners.lanes import Lanes
-from treegen.learners.problem import Problem
-from treegen.learners.sapling import CODE_BITS, Sapling, Splits
-from treegen.learners.search import Search
+from treegen.learners.trees.children import Children
+from treegen.learners.trees.criteria import CRITERIA
+from treegen.learners.trees.frontier import Frontier, Summary, summarise
+from treegen.learners.trees.presort import Orderings
+from treegen.learners.trees.problem import Problem
+from treegen.learners.trees.grown import CODE_BITS, GrownTree, Splits
+from treegen.learners.trees.search import Search
 
 # A level with more cases no longer fits in cache, so its halves are grown one after the other.
 _MOST_CASES = 1 << 18
@@ -27,7 +27,7 @@ class _Step(NamedTuple):
 
 def grow(
     problem: Problem, samples: Sequence[Ints], watch: Callable[[Search], None], last: bool
-) -> Sapling:
+) -> GrownTree:
     """The full tree for each sample of rows, side by side.
 
     `watch` sees each level's search. The `last` tree may use up the problem's sorted columns.
@@ -37,20 +37,20 @@ def grow(
         MAX_DEPTH if settings.max_depth is None else settings.max_depth,
         (settings.max_rules or MAX_DEPTH + 1) - 1,
     )
-    summary, frontier, lanes = _roots(problem, samples, last)
+    summary, frontier, orderings = _roots(problem, samples, last)
     summaries, steps, nodes = [summary], [], len(samples)
-    can_split = depth_limit and len(frontier.ids) and (len(lanes.order) or problem.categories.any())
-    pending = [(1, frontier, lanes)] if can_split else []
+    can_split = depth_limit and len(frontier.ids) and (len(orderings.order) or problem.categories.any())
+    pending = [(1, frontier, orderings)] if can_split else []
     while pending:
-        depth, frontier, lanes = pending.pop()
+        depth, frontier, orderings = pending.pop()
         if middle := _middle(frontier):
             edge = frontier.starts[middle]
             pending.append(
-                (depth, frontier.part(slice(middle, None)), lanes.part(edge, lanes.cases))
+                (depth, frontier.part(slice(middle, None)), orderings.part(edge, orderings.cases))
             )
-            pending.append((depth, frontier.part(slice(0, middle)), lanes.part(0, edge)))
+            pending.append((depth, frontier.part(slice(0, middle)), orderings.part(0, edge)))
             continue
-        search = Search(problem, CRITERIA[str(settings.criterion)](frontier), lanes)
+        search = Search(problem, CRITERIA[str(settings.criterion)](frontier), orderings)
         watch(search)
         splits = search.best()
         if splits.branches.any():
@@ -58,7 +58,7 @@ def grow(
             steps.append(_Step(frontier.ids, splits, nodes + children.first))
             summaries.append(children.summary)
             if depth < depth_limit and children.is_open.any():
-                pending.append((depth + 1, *children.advance(lanes, search.record, nodes)))
+                pending.append((depth + 1, *children.advance(orderings, search.record, nodes)))
             nodes += len(children.sizes)
             del children
         del search  # both hold arrays as long as the table
@@ -68,7 +68,7 @@ def grow(
 
 def _roots(
     problem: Problem, samples: Sequence[Ints], last: bool
-) -> tuple[Summary, Frontier, Lanes]:
+) -> tuple[Summary, Frontier, Orderings]:
     rows, sizes = np.concatenate(samples), np.array(list(map(len, samples)))
     node = np.arange(len(samples)).repeat(sizes)
     y, weights = problem.y[rows], problem.weights_of(rows)
@@ -76,8 +76,8 @@ def _roots(
     ids, rows = np.flatnonzero(summary.risk > 0), rows[summary.risk[node] > 0]
     y, weights = problem.y[rows], problem.weights_of(rows)
     frontier = Frontier(rows, y, weights, sizes[ids], summary.take(ids), ids)
-    parts = [problem.lanes.of_rows(samples[i], last, problem.map) for i in ids.tolist()]
-    return summary, frontier, parts[0].joined(parts[1:]) if parts else problem.lanes
+    parts = [problem.orderings.of_rows(samples[i], last, problem.map) for i in ids.tolist()]
+    return summary, frontier, parts[0].joined(parts[1:]) if parts else problem.orderings
 
 
 def _middle(frontier: Frontier) -> int:
@@ -89,7 +89,7 @@ def _middle(frontier: Frontier) -> int:
     return int(distance.argmin()) if distance.min() < cases * 3 / 8 else 0
 
 
-def _by_level(steps: list[_Step], summary: Summary, roots: int) -> Sapling:
+def _by_level(steps: list[_Step], summary: Summary, roots: int) -> GrownTree:
     """Gathers the steps, and renumbers the nodes from the order of growth to that of levels."""
     branches, feature, missing, largest, first_child = np.zeros((5, len(summary.risk)), np.intp)
     threshold = np.full(len(branches), np.inf)
@@ -113,4 +113,4 @@ def _by_level(steps: list[_Step], summary: Summary, roots: int) -> Sapling:
     by_node = (field[ids] for field in (branches, feature, threshold, missing, largest))
     splits = Splits._make([*by_node, keys[order], np.concatenate(key_branch)[order]])
     level_starts = starts_of(np.array([*map(len, levels), 0])).tolist()
-    return Sapling(splits, summary.take(ids), level_starts, ids)
+    return GrownTree(splits, summary.take(ids), level_starts, ids)

@@ -1,4 +1,4 @@
-"""From a sapling's arrays to the nodes of the IR."""
+"""From a grown tree's arrays to the nodes of the IR."""
 
 from collections.abc import Iterator
 
@@ -8,39 +8,39 @@ from treegen.ir.bulk import records, rows_of, uncollected
 from treegen.ir.trees import CategorySplit, Leaf, Node, NumberSplit, Tree
 from treegen.learners.arrays import Bools, Ints
 from treegen.learners.leaves import LeafMaker
-from treegen.learners.problem import Problem
-from treegen.learners.sapling import CODE_BITS, Sapling
+from treegen.learners.trees.problem import Problem
+from treegen.learners.trees.grown import CODE_BITS, GrownTree
 
 
 @uncollected()
-def to_tree(problem: Problem, sapling: Sapling, keep: Bools, maker: LeafMaker) -> Tree:
-    remains = sapling.reachable(keep)
+def to_tree(problem: Problem, grown: GrownTree, keep: Bools, maker: LeafMaker) -> Tree:
+    remains = grown.reachable(keep)
     position = remains.cumsum() - 1
-    first_child = position.take(sapling.first_child, mode="wrap")
-    by_category = np.isnan(sapling.splits.threshold)
+    first_child = position.take(grown.first_child, mode="wrap")
+    by_category = np.isnan(grown.splits.threshold)
     leaves = np.flatnonzero(remains & ~keep)
     numbers = np.flatnonzero(remains & keep & ~by_category)
     categories = np.flatnonzero(remains & keep & by_category)
     nodes: list[Node] = [
-        *_leaves(problem, sapling, leaves, maker),
-        *_number_splits(sapling, numbers, first_child[numbers]),
-        *_category_splits(problem, sapling, categories, first_child[categories]),
+        *_leaves(problem, grown, leaves, maker),
+        *_number_splits(grown, numbers, first_child[numbers]),
+        *_category_splits(problem, grown, categories, first_child[categories]),
     ]
     order = np.concatenate([leaves, numbers, categories]).argsort(kind="stable")
     return Tree(tuple(map(nodes.__getitem__, order.tolist())))
 
 
-def _leaves(problem: Problem, sapling: Sapling, leaves: Ints, maker: LeafMaker) -> Iterator[Leaf]:
+def _leaves(problem: Problem, grown: GrownTree, leaves: Ints, maker: LeafMaker) -> Iterator[Leaf]:
     leaf_of_row = np.empty(len(problem.y), np.intp)
-    for rows, node in sapling.descend(problem, [np.arange(len(problem.y))]):
+    for rows, node in grown.descend(problem, [np.arange(len(problem.y))]):
         leaf = leaves.searchsorted(node).clip(max=len(leaves) - 1)
         ends = leaves[leaf] == node
         leaf_of_row[rows[ends]] = leaf[ends]
-    return maker.leaves(sapling.summary.value[leaves], leaf_of_row)
+    return maker.leaves(grown.summary.value[leaves], leaf_of_row)
 
 
-def _number_splits(sapling: Sapling, nodes: Ints, first_child: Ints) -> Iterator[NumberSplit]:
-    splits = sapling.splits
+def _number_splits(grown: GrownTree, nodes: Ints, first_child: Ints) -> Iterator[NumberSplit]:
+    splits = grown.splits
     thresholds: list[tuple[float, ...]] = list(zip(splits.threshold[nodes].tolist()))
     for present_or_missing in np.flatnonzero(splits.threshold[nodes] == np.inf):
         thresholds[present_or_missing] = ()
@@ -50,9 +50,9 @@ def _number_splits(sapling: Sapling, nodes: Ints, first_child: Ints) -> Iterator
 
 
 def _category_splits(
-    problem: Problem, sapling: Sapling, nodes: Ints, first_child: Ints
+    problem: Problem, grown: GrownTree, nodes: Ints, first_child: Ints
 ) -> Iterator[CategorySplit]:
-    splits = sapling.splits
+    splits = grown.splits
     codes, routes = (splits.keys % (1 << CODE_BITS)).tolist(), splits.key_branch.tolist()
     starts, ends = (splits.keys.searchsorted(n << CODE_BITS) for n in (nodes, nodes + 1))
     missing_code = problem.categories.tolist()

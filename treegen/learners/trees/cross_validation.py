@@ -1,4 +1,4 @@
-"""CART's cost-complexity pruning: cross-validation chooses the settings and a price per leaf."""
+"""CART's cost-complexity pruning: cross-validation chooses the settings and a alpha per leaf."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from treegen.learners.arrays import Bools, Floats, Ints
-from treegen.learners.problem import Problem
-from treegen.learners.pruning import cheapest
-from treegen.learners.sapling import Sapling
+from treegen.learners.trees.problem import Problem
+from treegen.learners.trees.pruning import cheapest
+from treegen.learners.trees.grown import GrownTree
 from treegen.learners.settings import Settings
 
 _FOLDS = 5
@@ -17,7 +17,7 @@ _FOLDS = 5
 _FEWEST_ROWS_FOR_CLASSES, _FEWEST_ROWS_FOR_NUMBERS = 30, 10
 _ONE_FOLD_ROWS = 100_000  # from here, one held-out fifth measures well enough
 _SMALL_TABLE = 500_000  # cells
-_PRICES = 56
+_ALPHAS = 56
 
 
 def folds_of(problem: Problem, rows: Ints) -> list[Bools]:
@@ -36,29 +36,29 @@ def choose(
     rows: Ints,
     folds: Sequence[Bools],
     variants: Sequence[Settings],
-    grow: Callable[[Problem, Sequence[Ints]], Sapling],
+    grow: Callable[[Problem, Sequence[Ints]], GrownTree],
 ) -> tuple[Settings, float]:
-    """The settings and price whose trees are smallest, of those that do about as well as any."""
+    """The settings and alpha whose trees are smallest, of those that do about as well as any."""
     weights = problem.weights_of(rows)
     if problem.classes:
         total = len(rows) if weights is None else weights.sum()
-        prices = total * np.geomspace(1 / 8, 0.1 / len(rows), _PRICES)
+        alphas = total * np.geomspace(1 / 8, 0.1 / len(rows), _ALPHAS)
     else:
         y = problem.y[rows]
         errors = np.square(y - np.average(y, weights=weights))
         total = errors.sum() if weights is None else errors @ weights
-        prices = total * np.geomspace(1 / 8, 0.005 / len(rows), _PRICES)
+        alphas = total * np.geomspace(1 / 8, 0.005 / len(rows), _ALPHAS)
     # On a small table most of the time goes on NumPy calls, which trees grown together share.
     batches = [folds] if problem.values.size <= _SMALL_TABLE else [[fold] for fold in folds]
 
     def trial(variant: Settings) -> Floats:
-        totals = np.zeros((2, _PRICES))
+        totals = np.zeros((2, _ALPHAS))
         for batch in batches:
             # The variants take the threads, which gains more than sharing out each one's columns.
-            sapling = grow(
+            grown = grow(
                 replace(problem, settings=variant, map=map), [rows[~out] for out in batch]
             )
-            totals += _held_out(problem, sapling, [rows[out] for out in batch], prices)
+            totals += _held_out(problem, grown, [rows[out] for out in batch], alphas)
         return totals
 
     loss, leaves = np.concatenate(list(problem.map(trial, variants)), axis=1)
@@ -69,45 +69,45 @@ def choose(
         rate = loss.min() / tested_weights.sum()
         slack = np.sqrt(max(rate * (1 - rate), 0) * (tested_weights @ tested_weights)) / 2
     best = np.lexsort((loss, leaves, loss > loss.min() + slack))[0]
-    return variants[best // _PRICES], prices[best % _PRICES]
+    return variants[best // _ALPHAS], alphas[best % _ALPHAS]
 
 
-def prune_at(sapling: Sapling, price: float) -> Bools:
-    keep = cheapest(sapling, _cost(sapling) + price)
+def prune_at(grown: GrownTree, alpha: float) -> Bools:
+    keep = cheapest(grown, _cost(grown) + alpha)
     # The Brier loss also keeps splits that change no label. They only make the list longer.
-    keep = cheapest(sapling, sapling.summary.risk, allowed=keep)
+    keep = cheapest(grown, grown.summary.risk, allowed=keep)
     # One leaf tells a reader nothing, so keep the first split unless it only shaves off a sliver.
-    weight = sapling.summary.weight
+    weight = grown.summary.weight
     keep[0] |= len(weight) > 1 and weight[1:3].min() > weight[0] / 100
     return keep
 
 
-def _cost(sapling: Sapling) -> Floats:
+def _cost(grown: GrownTree) -> Floats:
     """For classes, the mean of the errors and the Brier loss: errors alone move in steps."""
-    weight, value, risk = sapling.summary
+    weight, value, risk = grown.summary
     if value.shape[1] == 1:
         return risk
     brier: Floats = weight * (1 - np.einsum("ij,ij->i", value, value)) / 2
     return (risk + brier) / 2
 
 
-def _held_out(problem: Problem, sapling: Sapling, samples: list[Ints], prices: Floats) -> Floats:
-    """For each price: the loss on `samples`, and the leaves, of the trees pruned at that price."""
-    value = sapling.summary.value
+def _held_out(problem: Problem, grown: GrownTree, samples: list[Ints], alphas: Floats) -> Floats:
+    """For each alpha: the loss on `samples`, and the leaves, of the trees pruned at that alpha."""
+    value = grown.summary.value
     outcome = value.argmax(axis=1) if problem.classes else value[:, 0]
     node_loss = np.zeros(len(outcome))
-    for here, node in sapling.descend(problem, samples):
+    for here, node in grown.descend(problem, samples):
         y, predicted = problem.y[here], outcome[node]
         loss = (y != predicted) * 1.0 if problem.classes else np.square(y - predicted)
         np.add.at(
             node_loss, node, loss if problem.weights is None else loss * problem.weights[here]
         )
 
-    cost = _cost(sapling)
-    below = np.empty(0)  # nodes of the level below x (cost, loss, leaves) x prices
-    for level, inner, first_child in sapling.upwards():
-        best = np.ones((level.stop - level.start, 3, len(prices)))
-        best[:, 0], best[:, 1] = cost[level, None] + prices, node_loss[level, None]
+    cost = _cost(grown)
+    below = np.empty(0)  # nodes of the level below x (cost, loss, leaves) x alphas
+    for level, inner, first_child in grown.upwards():
+        best = np.ones((level.stop - level.start, 3, len(alphas)))
+        best[:, 0], best[:, 1] = cost[level, None] + alphas, node_loss[level, None]
         if len(inner):
             split, leaf = below[first_child] + below[first_child + 1], best[inner]
             best[inner] = np.where(split[:, :1] < leaf[:, :1], split, leaf)

@@ -1,22 +1,22 @@
-"""Pruners. Each says which of a sapling's splits to keep."""
+"""Pruners. Each says which of a grown tree's splits to keep."""
 
 from statistics import NormalDist
 
 import numpy as np
 
 from treegen.learners.arrays import Bools, Floats, Ints
-from treegen.learners.sapling import Sapling
+from treegen.learners.trees.grown import GrownTree
 
 _SLACK = 1 + 1e-9  # a split that only rounding favours is not kept
 
 
 def cheapest(
-    sapling: Sapling, leaf_cost: Floats, margin: float = 0.0, allowed: Bools | None = None
+    grown: GrownTree, leaf_cost: Floats, margin: float = 0.0, allowed: Bools | None = None
 ) -> Bools:
     """Keep a split where its best subtree costs less than a leaf, by more than `margin`."""
-    keep = sapling.splits.branches > 0 if allowed is None else allowed.copy()
+    keep = grown.splits.branches > 0 if allowed is None else allowed.copy()
     below = np.empty(0)
-    for level, inner, first_child in sapling.upwards():
+    for level, inner, first_child in grown.upwards():
         cost = leaf_cost[level].copy()
         if len(inner):
             split_cost = np.add.reduceat(below, first_child)
@@ -27,9 +27,9 @@ def cheapest(
     return keep
 
 
-def error_based(sapling: Sapling, confidence: float) -> Bools:
+def error_based(grown: GrownTree, confidence: float) -> Bools:
     """C4.5: a leaf costs the upper confidence limit of its errors."""
-    rows, errors = sapling.summary.weight, sapling.summary.risk
+    rows, errors = grown.summary.weight, grown.summary.risk
     z = -NormalDist().inv_cdf(confidence)
     # Wilson's limit with a continuity correction from one error up; the exact binomial limit
     # for none; and a straight line between the two.
@@ -37,15 +37,15 @@ def error_based(sapling: Sapling, confidence: float) -> Bools:
     spread = z * np.sqrt(rate * (1 - rate) / rows + (z / rows) ** 2 / 4)
     some = rows * (rate + z * z / (2 * rows) + spread) / (1 + z * z / rows)
     none = rows * (1 - confidence ** (1 / rows))
-    return cheapest(sapling, none + np.minimum(errors, 1) * (some - none), margin=0.1)
+    return cheapest(grown, none + np.minimum(errors, 1) * (some - none), margin=0.1)
 
 
-def within_budget(sapling: Sapling, keep: Bools, budget: int) -> Bools:
+def within_budget(grown: GrownTree, keep: Bools, budget: int) -> Bools:
     """Of the subtrees of `keep` with at most `budget` leaves, the smallest of least risk."""
-    remains = sapling.reachable(keep)
+    remains = grown.reachable(keep)
     if np.count_nonzero(remains & ~keep) <= budget:
         return keep
-    risk, first_child, branches = sapling.summary.risk, sapling.first_child, sapling.splits.branches
+    risk, first_child, branches = grown.summary.risk, grown.first_child, grown.splits.branches
     # least[node][k]: the least risk with exactly k leaves; given[child][k]: how many of them
     # go to this child, when k go to it and its earlier siblings.
     least: dict[int, Floats] = {}

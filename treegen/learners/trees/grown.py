@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from treegen.learners.arrays import Bools, Floats, Ints, starts_of
-from treegen.learners.frontier import Summary
-from treegen.learners.problem import Problem
+from treegen.learners.trees.frontier import Summary
+from treegen.learners.trees.problem import Problem
 
 CODE_BITS = 24  # a key holds a node above these bits and a category code in them
 
@@ -30,8 +30,8 @@ class Splits(NamedTuple):
         """The branch that each value takes at its node."""
         threshold = self.threshold.take(node)
         branch = (x > threshold).astype(np.intp)
-        gaps = np.isnan(x).nonzero()[0]
-        branch[gaps] = self.missing[node[gaps]]
+        missing = np.isnan(x).nonzero()[0]
+        branch[missing] = self.missing[node[missing]]
         if len(self.keys):
             by_category = np.isnan(threshold).nonzero()[0]
             node = node[by_category]
@@ -43,7 +43,7 @@ class Splits(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Sapling:
+class GrownTree:
     """Nodes come level by level, from one root or several. Siblings are neighbours."""
 
     splits: Splits

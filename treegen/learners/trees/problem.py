@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.learners.arrays import Bools, Floats, Ints
-from treegen.learners.lanes import Lanes, Mapper
+from treegen.learners.trees.presort import Orderings, Mapper
 from treegen.learners.settings import Settings
 from treegen.tables.training import Training
 
@@ -27,7 +27,7 @@ class Problem:
     has_many_categories: Bools  # for each feature: whether pruned CART doubts its gains
     halves: Bools  # like `codes`: for those features, a random half of each category's rows
     is_date: Bools
-    lanes: Lanes
+    orderings: Orderings
     map: Mapper  # `map`, or a thread pool's
 
     @classmethod
@@ -49,7 +49,7 @@ class Problem:
         y = training.target.astype(np.min_scalar_type(classes)) if classes else training.target
         is_date = np.array([feature.in_seconds for feature in training.features], bool)
         ordered = (categories == 0).nonzero()[0]
-        lanes = Lanes.sort(values, ordered, both_ways=not settings.method.fractional_cases)
+        orderings = Orderings.sort(values, ordered, both_ways=not settings.method.fractional_cases)
         return cls(
             settings,
             values,
@@ -62,7 +62,7 @@ class Problem:
             many,
             halves,
             is_date,
-            lanes,
+            orderings,
             mapper,
         )
 

@@ -1,8 +1,8 @@
 """How much a split gains, by Gini impurity, entropy or squared error.
 
 A criterion scores splits in two ways. `scan` gives the gain of a cut after every position of a
-sorted column. `tally` and `merit` score any grouping of the cases: its gain is the merit of the
-groups less the merit of the whole node.
+sorted column. `tally` and `purity` score any grouping of the cases: its gain is the purity of the
+groups less the purity of the whole node.
 """
 
 from abc import ABC, abstractmethod
@@ -23,7 +23,7 @@ from treegen.learners.arrays import (
     running_sum,
     xlogx,
 )
-from treegen.learners.frontier import Frontier
+from treegen.learners.trees.frontier import Frontier
 
 _TINY = 1e-12  # stands in for a zero divisor, at cuts that are barred anyway
 
@@ -51,7 +51,7 @@ class Criterion(ABC):
     def weight(self, sums: Floats) -> Floats: ...
 
     @abstractmethod
-    def merit(self, sums: Floats) -> Floats: ...
+    def purity(self, sums: Floats) -> Floats: ...
 
     @abstractmethod
     def rankings(self, sums: Floats, node: Ints, starts: Ints, sizes: Ints) -> Iterator[Floats]:
@@ -127,7 +127,7 @@ class SquaredError(Criterion):
     def weight(self, sums: Floats) -> Floats:
         return np.asarray(sums[0])
 
-    def merit(self, sums: Floats) -> Floats:
+    def purity(self, sums: Floats) -> Floats:
         return np.asarray(sums[1] * sums[1] / np.maximum(sums[0], _TINY))
 
     def rankings(self, sums: Floats, node: Ints, starts: Ints, sizes: Ints) -> Iterator[Floats]:
@@ -228,7 +228,7 @@ class Gini(ClassCriterion):
         return fixed(centred * frontier.share * 2**0.5)
 
     @cached_property
-    def _purity(self) -> Floats:
+    def _squared_shares(self) -> Floats:
         """sum(T^2) for each node."""
         value = self.frontier.summary.value
         return np.asarray(np.einsum("ij,ij->i", value, value))
@@ -238,7 +238,7 @@ class Gini(ClassCriterion):
         """What each case adds to sum(L * T) - left * sum(T^2)."""
         frontier = self.frontier
         own = frontier.summary.value.take(frontier.node * self.width + frontier.y)
-        return fixed((own - self._purity.repeat(frontier.sizes)) * frontier.share)
+        return fixed((own - self._squared_shares.repeat(frontier.sizes)) * frontier.share)
 
     def _change(self, before: Floats, after: Floats, total: Floats) -> Floats:
         return (after - before) * (after + before)  # to sum(L^2)
@@ -247,16 +247,16 @@ class Gini(ClassCriterion):
         if self.width == 2:
             return self._scan_variance(order, self._residual)
         squares = self._changes(order, self._shares(order))
-        squares[:, self.frontier.starts[1:]] -= fixed(self._purity[:-1])
+        squares[:, self.frontier.starts[1:]] -= fixed(self._squared_shares[:-1])
         left, balance = self._left_and_balance(order)
         gains = _running_total(self._commonness.take(order, mode="wrap"))
-        gains += left * (self._purity * (ONE / 2)).repeat(self.frontier.sizes)
+        gains += left * (self._squared_shares * (ONE / 2)).repeat(self.frontier.sizes)
         gains *= -2 * left
         gains += _running_total(squares)
         gains *= balance * ONE
         return gains
 
-    def merit(self, sums: Floats) -> Floats:
+    def purity(self, sums: Floats) -> Floats:
         return np.asarray((sums * sums).sum(axis=0) / np.maximum(self.weight(sums), _TINY))
 
 
@@ -289,7 +289,7 @@ class Entropy(ClassCriterion):
         gains += xlogx(total).repeat(sizes, axis=1) - xlogx(left) - xlogx(right)
         return gains, left, right
 
-    def merit(self, sums: Floats) -> Floats:
+    def purity(self, sums: Floats) -> Floats:
         return np.asarray(xlogx(sums).sum(axis=0) - xlogx(self.weight(sums)))
 
 
