@@ -10,7 +10,7 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
 from treegen.ir.trace import NodeTrace
 from treegen.learners.fit import fit
-from treegen.learners.pitfalls import point_to_rare_classes
+from treegen.learners.pitfalls import warn_of_pitfalls
 from treegen.learners.settings import Settings
 from treegen.model import Model
 from treegen.tables.training import prepare
@@ -49,8 +49,8 @@ def learn(
         task: "classification" or "regression". By default it is inferred from the target.
         criterion: For CART with classes, "gini" or "entropy". By default pruning tries both.
         max_depth: The most splits on a path.
-        min_samples_leaf: The fewest rows in a leaf: 1 by default and 2 for C4.5. For
-            regression, pruning also tries 3, 8 and 30.
+        min_samples_leaf: The fewest rows in a leaf: 1 by default and 2 for C4.5. For a number
+            or with `positive`, pruning chooses it, from 3 up.
         max_rules: The most rules. A list's closing "otherwise" counts as one.
         max_conditions: For a list, the most conditions in one rule.
         prune: Prune CART by cross-validation and C4.5 by estimated error. ID3 never prunes.
@@ -98,8 +98,8 @@ def learn(
     steps: list[NodeTrace] = []
     ensemble = fit(training, settings, progress, steps if trace else None)
     if trace:
-        from treegen.prose.documents import trace_text
+        from treegen.prose.trace_text import trace_text
 
         trace(trace_text(ensemble, steps, lang=lang))
-    point_to_rare_classes(training, settings, ensemble)
+    warn_of_pitfalls(training, settings, ensemble)
     return Model(ensemble)

@@ -1,6 +1,7 @@
 """`learn` and `tune`: from a table to a model."""
 
-from typing import Annotated, TypedDict
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from typer import Option
 
@@ -12,6 +13,11 @@ from treegen.cli.options.reading import Columns, Reading
 from treegen.cli.options.sql import Sql
 from treegen.cli.options.wording import Wording
 from treegen.cli.terminal import progress, show, show_result, tell
+
+if TYPE_CHECKING:
+    from treegen.api.outputs import Outputs
+
+_MOST_RULES_PRINTED = 20  # when the model also goes to a file
 
 
 class Shape(TypedDict, total=False):
@@ -49,9 +55,9 @@ def learn(
     target: TargetColumn,
     output: OutputFiles = None,
     printed: Annotated[
-        str,
-        Option("--show", metavar="TARGET", help="What to print; try tree or sql."),
-    ] = "text",
+        str | None,
+        Option("--show", metavar="TARGET", help="What to print in full; try text, tree or sql."),
+    ] = None,
     test_size: Annotated[
         float | None, Option(metavar="X", help="Hold out this share of the rows, and score them.")
     ] = None,
@@ -64,18 +70,21 @@ def learn(
     sql: Sql,
     code: Code,
 ) -> None:
-    """Learn a tree from a table and print its rules.
+    """Learn a tree or list from a table and print its rules.
 
     \b
     Examples:
       treegen learn churn.csv --target churn -o model.json -o churn.py -o churn.sql
       treegen learn churn.csv --target churn --max-rules 8 --test-size 0.25
+      treegen learn churn.csv --target churn --positive yes --algorithm list
       treegen learn tennis.csv --target PlayTennis --algorithm id3 --trace
     """
     from treegen.api.outputs import Output, Outputs, by_suffix
 
     outputs = Outputs(
-        [*by_suffix(output or ()), Output(printed, None)], {**wording, **sql, **code}, [data]
+        [*by_suffix(output or ()), Output(printed or "text", None)],
+        {**wording, **sql, **code},
+        [data],
     )
     rows, held_out = treegen.read_table(data, **columns, **reading), None
     if test_size is not None:
@@ -96,7 +105,15 @@ def learn(
     scores = []
     if held_out is not None:
         scores = [treegen.evaluate(model, rows), treegen.evaluate(model, held_out, held_out=True)]
-    show("\n".join([*traced, outputs.write(model)]))
+
+    def print_rules(text: str) -> None:
+        is_chosen = printed is not None or wording.keys() - {"lang"}  # as by --sort or --classes
+        if output and not is_chosen:
+            rules = model.rules.in_language(wording.get("lang", "en"))
+            text = rules.summary(_MOST_RULES_PRINTED)
+        show("\n".join([*traced, text]))
+
+    _print_and_write(outputs, model, print_rules)
     for score in scores:
         tell(score.summary())
 
@@ -132,5 +149,15 @@ def tune(
         tuning = treegen.tune(
             rows, target, test=test_rows, progress=advance, **grid, **learning, **columns
         )
-    outputs.write(tuning.model)
-    show_result(tuning, json)
+    _print_and_write(outputs, tuning.model, lambda _: show_result(tuning, json))
+
+
+def _print_and_write(
+    outputs: "Outputs", model: "treegen.Model", printer: Callable[[str], object]
+) -> None:
+    """A failure to print leaves the files as they were. A reader such as `head` is no failure."""
+    try:
+        outputs.write(model, printer)
+    except BrokenPipeError:
+        outputs.write(model)
+        raise

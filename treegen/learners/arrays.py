@@ -18,6 +18,11 @@ BARRED = -2
 ONE = 2.0**60
 
 
+def gather(array: NDArray[Any], indices: Ints, axis: int | None = None) -> NDArray[Any]:
+    """`array.take` for indices known to be in range: "wrap" skips NumPy's slow bounds check."""
+    return array.take(indices, axis, mode="wrap")
+
+
 def fixed(values: Floats) -> Ints:
     return (values * ONE).astype(np.int64)
 

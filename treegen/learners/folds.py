@@ -11,16 +11,15 @@ def assign_folds(training: Training, folds: int, seed: int, originals: Ints | No
     """Each row's fold, from 0. Every fold gets a like share of each class, or range of numbers.
 
     The copies of a row share its fold: apart, one would give away the other's answer, and reward
-    a model for learning rows by heart. So with few distinct rows, the last folds may be empty.
+    a model for learning rows by heart. So with few distinct rows, a fold may be empty.
     `originals` is the result of `original_rows`, for a caller that has it already.
     """
     if originals is None:
         originals = original_rows(training)
-    distinct = np.flatnonzero(originals == np.arange(len(originals)))
-    shuffled = np.random.default_rng(seed).permutation(distinct)
+    shuffled = np.random.default_rng(seed).permutation(len(originals))
     by_target = shuffled[training.target[shuffled].argsort(kind="stable")]
     fold = np.empty(len(originals), np.intp)
-    fold[by_target] = np.arange(len(distinct)) % folds
+    fold[by_target] = np.arange(len(originals)) % folds
     return fold[originals]
 
 

@@ -5,8 +5,9 @@ import logging
 import numpy as np
 
 from treegen.ir.trees import Ensemble
+from treegen.learners.outliers import outliers_of
 from treegen.learners.settings import Settings
-from treegen.tables.columns import listing
+from treegen.tables.columns import counted, listing
 from treegen.tables.training import Training
 
 log = logging.getLogger("treegen")
@@ -14,7 +15,17 @@ log = logging.getLogger("treegen")
 _RARE = 0.4  # of an even share of the rows: under 20% with two classes
 
 
-def point_to_rare_classes(training: Training, settings: Settings, model: Ensemble) -> None:
+def warn_of_pitfalls(training: Training, settings: Settings, model: Ensemble) -> None:
+    _point_to_rare_classes(training, settings, model)
+    if len(far := training.target[outliers_of(training, settings)]):
+        log.warning(
+            f"In {counted(len(far), 'row')}, {training.target_name!r} is far from all its other "
+            f"values ({listing(np.unique(far).tolist(), 3)}); check them. A rule's prediction "
+            "leaves them out, unless they are most of its rows"
+        )
+
+
+def _point_to_rare_classes(training: Training, settings: Settings, model: Ensemble) -> None:
     """The most accurate rules can pass over a rare class, which is often the one of interest."""
     classes = training.classes
     if len(classes) < 2 or settings.positive is not None:

@@ -6,7 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from treegen.ir.errors import TreegenError
-from treegen.learners.algorithms import ALGORITHMS, SPECIFIC_OPTIONS, Algorithm
+from treegen.learners.algorithms import ALGORITHMS, SPECIFIC_OPTIONS, Algorithm, Pruning
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,11 @@ class Settings:
     def smallest_leaf(self) -> int:
         return self.min_samples_leaf or self.method.min_samples_leaf
 
+    @property
+    def cross_validates(self) -> bool:
+        """Whether this is a tree that cross-validation prunes."""
+        return self.prune and self.method.pruning is Pruning.COST_COMPLEXITY
+
     def variants(self, classification: bool) -> list["Settings"]:
         """The ways to fill in what was left open, the usual one first.
 
@@ -82,10 +87,13 @@ class Settings:
                 f"not {self.criterion!r}"
             )
         criteria = [self.criterion] if self.criterion else allowed
-        # Squared error tends to split off single outliers, which a larger leaf prevents.
-        leaves = (
-            [self.min_samples_leaf] if classification or self.min_samples_leaf else [1, 3, 8, 30]
-        )
+        leaves = [self.min_samples_leaf]
+        if self.prune and not self.min_samples_leaf:
+            # A mean or a rate from one or two rows is noise, which squared error would chase.
+            if not classification:
+                leaves = [3, 8, 30]
+            elif self.positive is not None:
+                leaves = [3, 30]
         return [replace(self, criterion=c, min_samples_leaf=n) for c in criteria for n in leaves]
 
 

@@ -11,12 +11,14 @@ from treegen.learners.arrays import (
     Ints,
     count_within,
     first_best,
+    gather,
     running_count,
     running_sum,
     runs,
     starts_of,
     xlogx,
 )
+from treegen.learners.trees import monotone
 from treegen.learners.trees.criteria import Criterion
 from treegen.learners.trees.problem import Problem
 
@@ -56,8 +58,8 @@ def search_categories(problem: Problem, criterion: Criterion, part: slice) -> Ca
         if groups.half is not None:
             many = problem.has_many_categories[features][groups.column]
             runs_of_many = many[groups.starts]
-            crossed = _crossed_gain(criterion, groups, many)
-            gain[runs_of_many] = np.minimum(gain[runs_of_many], crossed)
+            held_out = _held_out_gain(criterion, groups, many)
+            gain[runs_of_many] = np.minimum(gain[runs_of_many], held_out)
     elif not problem.settings.method.fractional_cases:
         gain, branch = _branch_each(criterion, groups, groups.sums), count_within(groups.sizes)
         fewest = np.minimum.reduceat(groups.cases, groups.starts)
@@ -68,7 +70,8 @@ def search_categories(problem: Problem, criterion: Criterion, part: slice) -> Ca
         branch = count_within(groups.sizes)
     information = None
     if problem.settings.method.multiway:
-        if most := problem.settings.max_rules:  # or pruning could only remove it, and all below
+        # A split with more branches than the rules allowed could never be kept.
+        if most := problem.settings.max_rules:
             is_branch = np.zeros(len(branch), np.intp)
             is_branch[listed] = 1
             gain[np.add.reduceat(is_branch, groups.starts) > most] = BARRED
@@ -83,7 +86,7 @@ def _count(problem: Problem, criterion: Criterion, part: slice) -> _Groups:
     frontier, features = criterion.frontier, problem.category_columns[part]
     codes = problem.categories[features] + 1  # a missing value counts as one more category
     first_code, per_node = starts_of(codes), int(codes.sum())
-    cell = problem.codes[part].take(frontier.rows, axis=1, mode="wrap") + first_code[:, None]
+    cell = gather(problem.codes[part], frontier.rows, axis=1) + first_code[:, None]
     cell += frontier.node * per_node
     cells = len(frontier.sizes) * per_node
     numbered = None
@@ -107,7 +110,9 @@ def _count(problem: Problem, criterion: Criterion, part: slice) -> _Groups:
     return _Groups(node, column, code - first_code[column], cases, sums, half, starts, sizes)
 
 
-def _two_subsets(criterion: Criterion, groups: _Groups, smallest: int) -> tuple[Floats, Ints]:
+def _two_subsets(
+    criterion: Criterion, groups: _Groups, smallest: int, bounded: bool = True
+) -> tuple[Floats, Ints]:
     """Puts the categories in order and cuts that order in two, as for a number."""
     starts, sizes = groups.starts, groups.sizes
     total = np.add.reduceat(groups.sums, starts, axis=1)
@@ -124,6 +129,10 @@ def _two_subsets(criterion: Criterion, groups: _Groups, smallest: int) -> tuple[
         left_cases = running_count(groups.cases.take(order), starts)
         gains = criterion.purity(left) + criterion.purity(total - left)
         gains[np.minimum(left_cases, total_cases - left_cases) < smallest] = -np.inf
+        if bounded and criterion.frontier.bounds is not None:
+            sides = criterion.weight(left), criterion.excess(left, groups.node)
+            fits = monotone.allowed(criterion.frontier, criterion.unit, groups.node, *sides)
+            gains[~fits] = -np.inf
         gain, cut = first_best(gains, starts, sizes)
         gain -= unsplit
         better = gain > best + 1e-10
@@ -133,7 +142,7 @@ def _two_subsets(criterion: Criterion, groups: _Groups, smallest: int) -> tuple[
     return best, branch
 
 
-def _crossed_gain(criterion: Criterion, groups: _Groups, chosen: Bools) -> Floats:
+def _held_out_gain(criterion: Criterion, groups: _Groups, chosen: Bools) -> Floats:
     """What the subsets that each half of the rows picks gain on the other half.
 
     Among many categories some subset always fits by chance, and on the rows that picked it, it
@@ -149,7 +158,7 @@ def _crossed_gain(criterion: Criterion, groups: _Groups, chosen: Bools) -> Float
     typical = np.add.reduceat(sums, starts, axis=1).repeat(sizes, axis=1) * 1e-12
     gain = np.zeros(len(starts))
     for picking, judging in (half, sums - half), (sums - half, half):
-        branch = _two_subsets(criterion, own._replace(sums=picking + typical), 1)[1]
+        branch = _two_subsets(criterion, own._replace(sums=picking + typical), 1, bounded=False)[1]
         right, total = (np.add.reduceat(x, starts, axis=1) for x in (judging * branch, judging))
         gain += criterion.purity(right) + criterion.purity(total - right) - criterion.purity(total)
     return gain

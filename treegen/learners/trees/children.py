@@ -3,19 +3,25 @@
 import numpy as np
 
 from treegen.learners.arrays import Floats, Ints, count_within, first_best, starts_of
-from treegen.learners.trees.frontier import Frontier, summarise
+from treegen.learners.trees.frontier import Cases, Frontier, summarise
+from treegen.learners.trees.grown import Splits
+from treegen.learners.trees.monotone import child_bounds
 from treegen.learners.trees.presort import Orderings
 from treegen.learners.trees.problem import Problem
-from treegen.learners.trees.grown import Splits
 
 # C4.5 drops a fraction of a row below this. Without a floor, fractions multiply at every level.
 _LEAST_FRACTION = 0.01
 
 
 class Children:
-    """Also completes the splits with their largest branch, which only the children show."""
+    """The nodes that one level's splits make, and the cases in them.
 
-    def __init__(self, problem: Problem, frontier: Frontier, splits: Splits) -> None:
+    Their sizes are first known here, so this also fills in `splits.largest` and `splits.missing`.
+    """
+
+    def __init__(
+        self, problem: Problem, frontier: Frontier, splits: Splits, may_split: bool
+    ) -> None:
         self.problem, self.frontier, self.branches = problem, frontier, splits.branches
         self.first = starts_of(splits.branches)
         self.parent = np.arange(len(splits.branches)).repeat(splits.branches)
@@ -27,9 +33,9 @@ class Children:
         self.weights = None if frontier.weights is None else frontier.weights.take(self.case)
 
         missing = np.isnan(x)
-        is_c45 = problem.settings.method.fractional_cases
+        is_fractional = problem.settings.method.fractional_cases
         self.is_spread = False
-        if is_c45:
+        if is_fractional:
             missing |= (x == problem.categories[feature]) & (problem.categories[feature] > 0)
             if missing.any():
                 self._spread(missing.nonzero()[0], node[missing])
@@ -38,15 +44,29 @@ class Children:
         self.y = frontier.y.take(self.case)
         self.summary = summarise(self.child, count, self.y, self.weights, problem.classes)
         self.sizes = np.bincount(self.child, minlength=count)
-        rows = self.summary.weight if is_c45 else self.sizes.astype(np.float64)
+        rows = self.summary.weight if is_fractional else self.sizes.astype(np.float64)
         self.is_open = (self.summary.risk > 0) & (rows > 2 * problem.settings.smallest_leaf - 1e-6)
+        self.is_open &= may_split
 
         inner = splits.branches.nonzero()[0]
         first = self.first[inner]
         splits.largest[inner] = first_best(rows, first, splits.branches[inner])[1] - first
+        # Where training had no missing value to learn from, one will take the largest branch.
         has_no_direction = np.ones(len(splits.branches), bool)
-        has_no_direction[node[missing]] = is_c45
+        has_no_direction[node[missing]] = is_fractional
         splits.missing[has_no_direction] = splits.largest[has_no_direction]
+
+        self.bounds = None
+        if problem.directions is not None and frontier.bounds is not None:
+            is_cut = (problem.directions[splits.feature] != 0) & np.isfinite(splits.threshold)
+            means = self.summary.value[:, -1]
+            self.bounds = child_bounds(frontier.bounds[inner], is_cut[inner], means)
+
+    def closed_cases(self, first_id: int) -> Cases:
+        """The cases in the children that will not be split."""
+        chosen = (~self.is_open).take(self.child).nonzero()[0]
+        weights = None if self.weights is None else self.weights[chosen]
+        return Cases(self.frontier.rows[self.case[chosen]], first_id + self.child[chosen], weights)
 
     def _spread(self, missing: Ints, node: Ints) -> None:
         """Replace each case with a missing value by a fraction of it in every branch."""
@@ -65,7 +85,9 @@ class Children:
         self.weights = np.concatenate([known, new_weights[kept]])
         self.is_spread = True
 
-    def advance(self, orderings: Orderings, record: Floats | None, first_id: int) -> tuple[Frontier, Orderings]:
+    def advance(
+        self, orderings: Orderings, ancestor_gain: Floats | None, first_id: int
+    ) -> tuple[Frontier, Orderings]:
         """The next level: all open first branches, then all open second ones, and so on.
 
         In that order, keeping an ordering sorted after two-way splits takes just two filters.
@@ -90,7 +112,8 @@ class Children:
             self.sizes[nodes],
             self.summary.take(nodes),
             first_id + nodes,
-            None if record is None else record[self.parent[nodes]],
+            None if ancestor_gain is None else ancestor_gain[self.parent[nodes]],
+            None if self.bounds is None else self.bounds[nodes],
         )
         into = orderings.sized(len(picks), reuse=two_way)
         if two_way:

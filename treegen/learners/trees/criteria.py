@@ -20,6 +20,7 @@ from treegen.learners.arrays import (
     count_within,
     first_best,
     fixed,
+    gather,
     running_sum,
     xlogx,
 )
@@ -29,12 +30,32 @@ _TINY = 1e-12  # stands in for a zero divisor, at cuts that are barred anyway
 
 
 class Criterion(ABC):
-    """Made anew for each level, so that all columns share what is worked out for it."""
+    """One is made for each level, and caches the arrays that all columns need."""
 
     width: int  # sums per group
 
     def __init__(self, frontier: Frontier) -> None:
         self.frontier = frontier
+
+    @property
+    @abstractmethod
+    def unit(self) -> Floats:
+        """For each node, the unit of `deviation`."""
+
+    @cached_property
+    def deviation(self) -> Floats:
+        """Each case's target less its node's mean. Classes count as 0 and 1."""
+        frontier = self.frontier
+        deviation: Floats = frontier.y - frontier.summary.value[:, -1].repeat(frontier.sizes)
+        # A second pass removes what rounding left of the mean, which a large mean magnifies.
+        left_over = np.add.reduceat(deviation * frontier.share, frontier.starts)
+        deviation -= left_over.repeat(frontier.sizes)
+        deviation *= (1 / self.unit).repeat(frontier.sizes)
+        return deviation
+
+    @abstractmethod
+    def excess(self, sums: Floats, node: Ints) -> Floats:
+        """The weighted sum of `deviation` in each group."""
 
     @abstractmethod
     def scan(self, order: Ints) -> Floats:
@@ -51,36 +72,37 @@ class Criterion(ABC):
     def weight(self, sums: Floats) -> Floats: ...
 
     @abstractmethod
-    def purity(self, sums: Floats) -> Floats: ...
+    def purity(self, sums: Floats) -> Floats:
+        """Minus each group's weight times its impurity, apart from terms that cancel in a gain."""
 
     @abstractmethod
     def rankings(self, sums: Floats, node: Ints, starts: Ints, sizes: Ints) -> Iterator[Floats]:
         """Orders of a node's categories in which to look for a cut, as keys from -1 to 1."""
 
     @cached_property
-    def _even_left(self) -> Floats:
+    def _unweighted_left(self) -> Floats:
         return self.frontier.left_cases * self.frontier.share
 
     @cached_property
-    def _even_balance(self) -> Floats:
-        return _balance(self._even_left)
+    def _unweighted_balance(self) -> Floats:
+        return _balance(self._unweighted_left)
 
     def _left_and_balance(self, order: Ints) -> tuple[Floats, Floats]:
         """The share left of each cut, and its `_balance`. Unweighted, all columns agree."""
         if self.frontier.weights is None:
-            return self._even_left, self._even_balance
-        left = running_sum(self.frontier.share.take(order, mode="wrap"), self.frontier.starts)
+            return self._unweighted_left, self._unweighted_balance
+        left = running_sum(gather(self.frontier.share, order), self.frontier.starts)
         return left, _balance(left)
 
     def _scan_variance(self, order: Ints, residual: Ints) -> Floats:
-        gains = _running_total(residual.take(order, mode="wrap"))
+        gains = _running_total(gather(residual, order))
         gains *= gains
         gains *= self._left_and_balance(order)[1]
         return gains
 
 
 def _balance(left: Floats) -> Floats:
-    """1 / (left * right), to multiply a square in fixed point by."""
+    """1 / (left * right), scaled to turn the square of a fixed-point sum into a float."""
     return ONE**-2 / np.maximum(left - left * left, _TINY)
 
 
@@ -100,19 +122,17 @@ class SquaredError(Criterion):
     width = 2
 
     @cached_property
-    def _deviation(self) -> Floats:
-        """From the node's mean, in its standard deviations."""
-        frontier, summary = self.frontier, self.frontier.summary
-        deviation: Floats = frontier.y - summary.value[:, 0].repeat(frontier.sizes)
-        # A second pass removes what rounding left of the mean, which a large mean magnifies.
-        left_over = np.add.reduceat(deviation * frontier.share, frontier.starts)
-        deviation -= left_over.repeat(frontier.sizes)
-        deviation *= (np.sqrt(summary.weight) / np.sqrt(summary.risk)).repeat(frontier.sizes)
-        return deviation
+    def unit(self) -> Floats:
+        """The standard deviation."""
+        summary = self.frontier.summary
+        return np.asarray(np.sqrt(summary.risk) / np.sqrt(summary.weight))
+
+    def excess(self, sums: Floats, node: Ints) -> Floats:
+        return np.asarray(sums[1])
 
     @cached_property
     def _residual(self) -> Ints:
-        return fixed(self._deviation * self.frontier.share)
+        return fixed(self.deviation * self.frontier.share)
 
     def scan(self, order: Ints) -> Floats:
         return self._scan_variance(order, self._residual)
@@ -120,8 +140,8 @@ class SquaredError(Criterion):
     def tally(self, group: Ints, groups: int) -> tuple[Ints, NDArray[Any]]:
         weights, cases = self.frontier.weights, _total_by(group, groups, None)
         if weights is None:
-            return cases, np.array([cases, _total_by(group, groups, self._deviation)])
-        parts = (weights, weights * self._deviation)
+            return cases, np.array([cases, _total_by(group, groups, self.deviation)])
+        parts = (weights, weights * self.deviation)
         return cases, np.array([_total_by(group, groups, part) for part in parts])
 
     def weight(self, sums: Floats) -> Floats:
@@ -145,6 +165,13 @@ class ClassCriterion(Criterion):
         super().__init__(frontier)
         self.width = frontier.summary.value.shape[1]
 
+    @property
+    def unit(self) -> Floats:
+        return np.ones(len(self.frontier.sizes))
+
+    def excess(self, sums: Floats, node: Ints) -> Floats:
+        return np.asarray(sums[-1] - self.weight(sums) * self.frontier.summary.value[node, -1])
+
     @abstractmethod
     def _change(self, before: Floats, after: Floats, total: Floats) -> Floats:
         """What a case adds to the scan as its class's share on the left grows."""
@@ -159,7 +186,7 @@ class ClassCriterion(Criterion):
         return filled % nodes, sizes.cumsum() - sizes, sizes
 
     @cached_property
-    def _even_changes(self) -> Ints:
+    def _unweighted_changes(self) -> Ints:
         node, _, sizes = self._blocks
         unit = 1 / self.frontier.summary.weight[node]
         step = unit.repeat(sizes)
@@ -168,10 +195,10 @@ class ClassCriterion(Criterion):
 
     def _changes(self, order: Ints, share: Floats | None) -> Ints:
         """`_change` at each position. `share` is in the same order, or None if unweighted."""
-        by_class = self.frontier.y.take(order, mode="wrap").argsort(axis=1, kind="stable")
+        by_class = gather(self.frontier.y, order).argsort(axis=1, kind="stable")
         by_class += np.arange(0, order.size, order.shape[1])[:, None]
         if share is None:
-            changes = self._even_changes
+            changes = self._unweighted_changes
         else:
             _, starts, sizes = self._blocks
             step = share.take(by_class)
@@ -196,8 +223,9 @@ class ClassCriterion(Criterion):
     def rankings(self, sums: Floats, node: Ints, starts: Ints, sizes: Ints) -> Iterator[Floats]:
         """With two classes, the order by one class's share holds the best subset.
 
-        With more, no order is sure to. Try the node's commonest classes, and the direction in
-        which the categories' class shares differ most (their first principal component).
+        That is theorem 4.5 of Breiman et al. (1984). With more classes no order is sure to. Try
+        the node's commonest classes, and the first principal component of the categories' class
+        shares (Coppersmith, Hong and Hosking 1999), found by power iteration.
         """
         weight = self.weight(sums)
         shares = sums / weight
@@ -234,7 +262,7 @@ class Gini(ClassCriterion):
         return np.asarray(np.einsum("ij,ij->i", value, value))
 
     @cached_property
-    def _commonness(self) -> Ints:
+    def _cross_term(self) -> Ints:
         """What each case adds to sum(L * T) - left * sum(T^2)."""
         frontier = self.frontier
         own = frontier.summary.value.take(frontier.node * self.width + frontier.y)
@@ -249,7 +277,7 @@ class Gini(ClassCriterion):
         squares = self._changes(order, self._shares(order))
         squares[:, self.frontier.starts[1:]] -= fixed(self._squared_shares[:-1])
         left, balance = self._left_and_balance(order)
-        gains = _running_total(self._commonness.take(order, mode="wrap"))
+        gains = _running_total(gather(self._cross_term, order))
         gains += left * (self._squared_shares * (ONE / 2)).repeat(self.frontier.sizes)
         gains *= -2 * left
         gains += _running_total(squares)
@@ -267,8 +295,8 @@ class Entropy(ClassCriterion):
         return xlogx(after) - xlogx(before) + xlogx(total - after) - xlogx(total - before)
 
     @cached_property
-    def _even_split_information(self) -> Floats:
-        return -xlogx(self._even_left) - xlogx(1 - self._even_left)
+    def _unweighted_split_information(self) -> Floats:
+        return -xlogx(self._unweighted_left) - xlogx(1 - self._unweighted_left)
 
     def scan(self, order: Ints) -> Floats:
         share = self._shares(order)
@@ -276,7 +304,7 @@ class Entropy(ClassCriterion):
             return self.scan_weighted(order, share)[0]
         gains = _running_total(self._changes(order, None))
         gains *= 1 / ONE
-        gains += self._even_split_information
+        gains += self._unweighted_split_information
         return gains
 
     def scan_weighted(self, order: Ints, share: Floats) -> tuple[Floats, Floats, Floats]:

@@ -1,4 +1,8 @@
-"""CART's cost-complexity pruning: cross-validation chooses the settings and a alpha per leaf."""
+"""Cross-validation for CART: it chooses the settings left open and alpha, the cost of a leaf.
+
+As in Breiman et al. (1984), section 3.4, but on a fixed grid of alphas, so that one pass up each
+fold's tree scores them all.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -6,29 +10,33 @@ from dataclasses import replace
 import numpy as np
 
 from treegen.learners.arrays import Bools, Floats, Ints
-from treegen.learners.trees.problem import Problem
-from treegen.learners.trees.pruning import cheapest
-from treegen.learners.trees.grown import GrownTree
+from treegen.learners.folds import assign_folds
 from treegen.learners.settings import Settings
+from treegen.learners.trees.grown import GrownTree
+from treegen.learners.trees.problem import Problem
+from treegen.tables.training import Training
 
 _FOLDS = 5
-# With fewer rows, held-out errors are mostly noise. For a number even that beats the full tree,
-# which has a rule for every row.
+# With fewer distinct rows, held-out errors are mostly noise. For a number even that is better
+# than the full tree.
 _FEWEST_ROWS_FOR_CLASSES, _FEWEST_ROWS_FOR_NUMBERS = 30, 10
 _ONE_FOLD_ROWS = 100_000  # from here, one held-out fifth measures well enough
 _SMALL_TABLE = 500_000  # cells
 _ALPHAS = 56
 
 
-def folds_of(problem: Problem, rows: Ints) -> list[Bools]:
-    """Which of `rows` each fold holds out. Each gets a like share of every class or range."""
-    if len(rows) < (_FEWEST_ROWS_FOR_CLASSES if problem.classes else _FEWEST_ROWS_FOR_NUMBERS):
+def held_out_folds(training: Training, problem: Problem, rows: Ints) -> list[Bools]:
+    """Which of `rows` each fold holds out. There are no folds if the rows are too few."""
+    assert problem.originals is not None
+    originals = problem.originals
+    if len(rows) < len(originals):
+        _, first, group = np.unique(originals[rows], return_index=True, return_inverse=True)
+        training, originals = training.take(rows), first[group]
+    distinct = np.count_nonzero(originals == np.arange(len(rows)))
+    if distinct < (_FEWEST_ROWS_FOR_CLASSES if problem.classes else _FEWEST_ROWS_FOR_NUMBERS):
         return []
-    shuffled = np.random.default_rng(problem.settings.seed).permutation(len(rows))
-    by_target = shuffled[problem.y[rows[shuffled]].argsort(kind="stable")]
-    fold = np.empty(len(rows), np.intp)
-    fold[by_target] = np.arange(len(rows)) % _FOLDS
-    return [fold == k for k in range(1 if len(rows) >= _ONE_FOLD_ROWS else _FOLDS)]
+    fold = assign_folds(training, _FOLDS, problem.settings.seed, originals)
+    return [fold == k for k in range(1 if distinct >= _ONE_FOLD_ROWS else _FOLDS)]
 
 
 def choose(
@@ -40,13 +48,14 @@ def choose(
 ) -> tuple[Settings, float]:
     """The settings and alpha whose trees are smallest, of those that do about as well as any."""
     weights = problem.weights_of(rows)
-    if problem.classes:
-        total = len(rows) if weights is None else weights.sum()
-        alphas = total * np.geomspace(1 / 8, 0.1 / len(rows), _ALPHAS)
+    if weights is None:
+        weights = np.ones(len(rows))
+    # From an alpha that leaves a stump to one that keeps every split.
+    if problem.predicts_labels:
+        alphas = weights.sum() * np.geomspace(1 / 8, 0.1 / len(rows), _ALPHAS)
     else:
         y = problem.y[rows]
-        errors = np.square(y - np.average(y, weights=weights))
-        total = errors.sum() if weights is None else errors @ weights
+        total = np.square(y - np.average(y, weights=weights)) @ weights
         alphas = total * np.geomspace(1 / 8, 0.005 / len(rows), _ALPHAS)
     # On a small table most of the time goes on NumPy calls, which trees grown together share.
     batches = [folds] if problem.values.size <= _SMALL_TABLE else [[fold] for fold in folds]
@@ -54,56 +63,42 @@ def choose(
     def trial(variant: Settings) -> Floats:
         totals = np.zeros((2, _ALPHAS))
         for batch in batches:
-            # The variants take the threads, which gains more than sharing out each one's columns.
-            grown = grow(
-                replace(problem, settings=variant, map=map), [rows[~out] for out in batch]
-            )
+            # Each variant has one thread, which is faster than sharing out its columns.
+            grown = grow(replace(problem, settings=variant, map=map), [rows[~out] for out in batch])
             totals += _held_out(problem, grown, [rows[out] for out in batch], alphas)
         return totals
 
     loss, leaves = np.concatenate(list(problem.map(trial, variants)), axis=1)
-    slack = loss.min() / 100
-    if problem.classes:  # half a standard error of the best error rate
-        tested = np.logical_or.reduce(folds)
-        tested_weights = np.ones(tested.sum()) if weights is None else weights[tested]
-        rate = loss.min() / tested_weights.sum()
-        slack = np.sqrt(max(rate * (1 - rate), 0) * (tested_weights @ tested_weights)) / 2
-    best = np.lexsort((loss, leaves, loss > loss.min() + slack))[0]
+    tested = weights[np.logical_or.reduce(folds)]
+    is_harsh = np.zeros(len(loss), bool)
+    if problem.predicts_labels:
+        # Breiman's one-standard-error rule, at half strength.
+        rate = loss.min() / tested.sum()
+        margin = np.sqrt(max(rate * (1 - rate), 0) * (tested @ tested)) / 2
+        # On a small table that margin can reach to a stump. So prefer an alpha that is no higher
+        # than half the standard deviation of the number of errors.
+        highest = np.sqrt(max(rate, 1 / len(tested)) * (weights @ weights)) / 2
+        is_harsh = np.tile(alphas > highest, len(variants))
+    elif problem.classes:
+        # Most of a rate's squared error is chance, so take a share of what the tree explains.
+        margin = max(total * tested.sum() / weights.sum() - loss.min(), 0) / 50
+    else:
+        margin = loss.min() / 100
+    best = np.lexsort((loss, leaves, is_harsh, loss > loss.min() + margin))[0]
     return variants[best // _ALPHAS], alphas[best % _ALPHAS]
-
-
-def prune_at(grown: GrownTree, alpha: float) -> Bools:
-    keep = cheapest(grown, _cost(grown) + alpha)
-    # The Brier loss also keeps splits that change no label. They only make the list longer.
-    keep = cheapest(grown, grown.summary.risk, allowed=keep)
-    # One leaf tells a reader nothing, so keep the first split unless it only shaves off a sliver.
-    weight = grown.summary.weight
-    keep[0] |= len(weight) > 1 and weight[1:3].min() > weight[0] / 100
-    return keep
-
-
-def _cost(grown: GrownTree) -> Floats:
-    """For classes, the mean of the errors and the Brier loss: errors alone move in steps."""
-    weight, value, risk = grown.summary
-    if value.shape[1] == 1:
-        return risk
-    brier: Floats = weight * (1 - np.einsum("ij,ij->i", value, value)) / 2
-    return (risk + brier) / 2
 
 
 def _held_out(problem: Problem, grown: GrownTree, samples: list[Ints], alphas: Floats) -> Floats:
     """For each alpha: the loss on `samples`, and the leaves, of the trees pruned at that alpha."""
-    value = grown.summary.value
-    outcome = value.argmax(axis=1) if problem.classes else value[:, 0]
-    node_loss = np.zeros(len(outcome))
+    prediction, cost = grown.stats.prediction, grown.stats.cost
+    node_loss = np.zeros(len(prediction))
     for here, node in grown.descend(problem, samples):
-        y, predicted = problem.y[here], outcome[node]
-        loss = (y != predicted) * 1.0 if problem.classes else np.square(y - predicted)
+        y, predicted = problem.y[here], prediction[node]
+        loss = (y != predicted) * 1.0 if problem.predicts_labels else np.square(y - predicted)
         np.add.at(
             node_loss, node, loss if problem.weights is None else loss * problem.weights[here]
         )
 
-    cost = _cost(grown)
     below = np.empty(0)  # nodes of the level below x (cost, loss, leaves) x alphas
     for level, inner, first_child in grown.upwards():
         best = np.ones((level.stop - level.start, 3, len(alphas)))

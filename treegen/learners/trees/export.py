@@ -1,42 +1,33 @@
 """From a grown tree's arrays to the nodes of the IR."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from treegen.ir.bulk import records, rows_of, uncollected
 from treegen.ir.trees import CategorySplit, Leaf, Node, NumberSplit, Tree
 from treegen.learners.arrays import Bools, Ints
-from treegen.learners.leaves import LeafMaker
-from treegen.learners.trees.problem import Problem
 from treegen.learners.trees.grown import CODE_BITS, GrownTree
+from treegen.learners.trees.problem import Problem
 
 
 @uncollected()
-def to_tree(problem: Problem, grown: GrownTree, keep: Bools, maker: LeafMaker) -> Tree:
+def to_tree(problem: Problem, grown: GrownTree, keep: Bools, leaf_nodes: Iterable[Leaf]) -> Tree:
+    """`leaf_nodes` has one leaf for each of `grown.leaves(keep)`."""
     remains = grown.reachable(keep)
     position = remains.cumsum() - 1
-    first_child = position.take(grown.first_child, mode="wrap")
+    first_child = position.take(grown.first_child, mode="clip")  # a leaf's may be past the end
     by_category = np.isnan(grown.splits.threshold)
     leaves = np.flatnonzero(remains & ~keep)
     numbers = np.flatnonzero(remains & keep & ~by_category)
     categories = np.flatnonzero(remains & keep & by_category)
     nodes: list[Node] = [
-        *_leaves(problem, grown, leaves, maker),
+        *leaf_nodes,
         *_number_splits(grown, numbers, first_child[numbers]),
         *_category_splits(problem, grown, categories, first_child[categories]),
     ]
     order = np.concatenate([leaves, numbers, categories]).argsort(kind="stable")
     return Tree(tuple(map(nodes.__getitem__, order.tolist())))
-
-
-def _leaves(problem: Problem, grown: GrownTree, leaves: Ints, maker: LeafMaker) -> Iterator[Leaf]:
-    leaf_of_row = np.empty(len(problem.y), np.intp)
-    for rows, node in grown.descend(problem, [np.arange(len(problem.y))]):
-        leaf = leaves.searchsorted(node).clip(max=len(leaves) - 1)
-        ends = leaves[leaf] == node
-        leaf_of_row[rows[ends]] = leaf[ends]
-    return maker.leaves(grown.summary.value[leaves], leaf_of_row)
 
 
 def _number_splits(grown: GrownTree, nodes: Ints, first_child: Ints) -> Iterator[NumberSplit]:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.learners.arrays import Floats, Ints, count_within, starts_of
+from treegen.learners.arrays import Bools, Floats, Ints, count_within, starts_of
 
 
 class Summary(NamedTuple):
@@ -21,6 +21,14 @@ class Summary(NamedTuple):
         return Summary(*(field[nodes] for field in self))
 
 
+class Cases(NamedTuple):
+    """Rows, or fractions of rows, and the node that each is in."""
+
+    rows: Ints
+    node: Ints
+    weights: Floats | None  # None when all are 1
+
+
 def summarise(
     node: Ints, nodes: int, y: NDArray[Any], weights: Floats | None, classes: int
 ) -> Summary:
@@ -30,7 +38,7 @@ def summarise(
         weight: Floats = counts @ np.ones(classes)
         highest = counts[np.arange(nodes), counts.argmax(axis=1)]
         return Summary(weight, counts / weight[:, None], weight - highest)
-    # Measured from one of the node's own values, a constant node has no error at all.
+    # Offsets from one of the node's own values give a constant node an error of exactly zero.
     origin = np.empty(nodes)
     origin[node] = y
     offset = y - origin.take(node)
@@ -54,7 +62,9 @@ class Frontier:
     sizes: Ints  # cases in each node
     summary: Summary
     ids: Ints  # the nodes, numbered in the order of growth
-    record: Floats | None = None  # nodes x candidates: how well each did in the node's ancestors
+    # Nodes x candidates: how well each candidate did in the node's ancestors. Only CART keeps it.
+    ancestor_gain: Floats | None = None
+    bounds: Floats | None = None  # nodes x (low, high): limits on the mean, from monotone.py
 
     def part(self, nodes: slice) -> "Frontier":
         sizes, first = self.sizes[nodes], self.starts[nodes][0]
@@ -66,8 +76,14 @@ class Frontier:
             sizes,
             self.summary.take(nodes),
             self.ids[nodes],
-            None if self.record is None else self.record[nodes],
+            None if self.ancestor_gain is None else self.ancestor_gain[nodes],
+            None if self.bounds is None else self.bounds[nodes],
         )
+
+    def cases_in(self, nodes: Bools) -> Cases:
+        chosen = nodes.repeat(self.sizes).nonzero()[0]
+        weights = None if self.weights is None else self.weights[chosen]
+        return Cases(self.rows[chosen], self.ids[self.node[chosen]], weights)
 
     @cached_property
     def starts(self) -> Ints:

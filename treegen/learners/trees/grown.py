@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from treegen.learners.arrays import Bools, Floats, Ints, starts_of
-from treegen.learners.trees.frontier import Summary
+from treegen.learners.trees.frontier import Cases, Summary
 from treegen.learners.trees.problem import Problem
 
 CODE_BITS = 24  # a key holds a node above these bits and a category code in them
@@ -42,14 +43,36 @@ class Splits(NamedTuple):
         return branch
 
 
+class NodeStats(NamedTuple):
+    """What pruning needs to know of each node, were it a leaf. Nothing here is kept per class."""
+
+    weight: Floats
+    prediction: NDArray[Any]  # a class's position, a rate or a mean
+    risk: Floats  # the weight misclassified, or the squared error
+    cost: Floats  # what cost-complexity pruning minimises
+
+    @classmethod
+    def of(cls, summary: Summary, problem: Problem) -> "NodeStats":
+        weight, value, risk = summary
+        if not problem.classes:
+            return cls(weight, value[:, 0], risk, risk)
+        brier = weight * (1 - np.einsum("ij,ij->i", value, value)) / 2
+        if not problem.predicts_labels:
+            return cls(weight, value[:, 1], brier, brier)
+        # Errors alone are blind to a split that makes a side purer but changes no label, though
+        # such a split often leads to ones that do. The Brier loss sees it.
+        return cls(weight, value.argmax(axis=1), risk, (risk + brier) / 2)
+
+
 @dataclass(frozen=True)
 class GrownTree:
-    """Nodes come level by level, from one root or several. Siblings are neighbours."""
+    """An unpruned tree, or one for each fold. Nodes come level by level, siblings together."""
 
     splits: Splits
-    summary: Summary
+    stats: NodeStats
     level_starts: list[int]  # ends with the number of nodes
     ids: Ints  # each node's id while it grew
+    cases: Cases  # the training cases in their leaves; kept only for the final tree
 
     @cached_property
     def first_child(self) -> Ints:
@@ -76,8 +99,21 @@ class GrownTree:
             remains[start:end] = remains[parent] & keep[parent]
         return remains
 
+    def leaves(self, keep: Bools) -> Ints:
+        """The nodes that are leaves if only the splits in `keep` remain."""
+        return np.flatnonzero(self.reachable(keep) & ~keep)
+
+    def leaf_numbers(self, keep: Bools) -> Ints:
+        """For each node, the place in `leaves` of itself or its ancestor; -1 if it still splits."""
+        number = np.full(len(keep), -1)
+        leaves = self.leaves(keep)
+        number[leaves] = np.arange(len(leaves))
+        for start, end in pairwise(self.level_starts[1:]):
+            number[start:end] = np.maximum(number[start:end], number[self.parent[start:end]])
+        return number
+
     def descend(self, problem: Problem, samples: Sequence[Ints]) -> Iterator[tuple[Ints, Ints]]:
-        """From each root, its sample. At each depth: the rows that get so far, and their nodes."""
+        """Sends one sample down from each root. Yields each level's rows and their nodes."""
         rows = np.concatenate(samples)
         node: Ints = np.arange(len(samples)).repeat(list(map(len, samples)))
         while len(rows):

@@ -1,12 +1,24 @@
 """The best cut in each number column, for every open node at once."""
 
+from typing import Any
+
 import numpy as np
 
-from treegen.learners.arrays import BARRED, Floats, Ints, first_best, xlogx
+from treegen.learners.arrays import (
+    BARRED,
+    Bools,
+    Floats,
+    Ints,
+    first_best,
+    gather,
+    running_sum,
+    xlogx,
+)
+from treegen.learners.thresholds import round_time, short_decimal
+from treegen.learners.trees import monotone
 from treegen.learners.trees.criteria import Criterion, Entropy
 from treegen.learners.trees.presort import Orderings
 from treegen.learners.trees.problem import Problem
-from treegen.learners.thresholds import round_time, short_decimal
 
 
 class NumberSearch:
@@ -24,8 +36,9 @@ class NumberSearch:
             )
 
     def scores(self, part: slice) -> tuple[Floats, Floats | None]:
-        """Orderings x nodes: the best gain, and that cut's split information where C4.5 needs it."""
-        gains = self._gains(self.orderings.order[part], self.orderings.rank[part])
+        """Orderings x nodes: the best gain and, for C4.5, that cut's split information."""
+        orderings = self.orderings
+        gains = self._gains(orderings.order[part], orderings.rank[part], (part, None))
         return np.maximum.reduceat(gains, self.frontier.starts, axis=1), None
 
     def thresholds(self, ordering: Ints) -> Floats:
@@ -42,26 +55,41 @@ class NumberSearch:
             for place in (position, after)
         )
         cuts = short_decimal(below, above)
-        if (is_date := self.problem.is_date[feature]).any():
-            cuts[is_date] = round_time(below[is_date], above[is_date])
+        if (in_seconds := self.problem.in_seconds[feature]).any():
+            cuts[in_seconds] = round_time(below[in_seconds], above[in_seconds])
         return np.where(below < above, cuts, np.inf)
 
     def _positions(self, ordering: Ints) -> Ints:
-        # Scanning the winners again costs one ordering; locating every ordering's best costs far more.
+        # Scanning each node's winner again is far cheaper than locating the best cut of every one.
         frontier = self.frontier
-        gains = self._gains(*self.orderings.spliced(ordering.repeat(frontier.sizes)))
+        by_position = ordering.repeat(frontier.sizes)
+        gains = self._gains(*self.orderings.spliced(by_position), by_position)
         return first_best(gains[0], frontier.starts, frontier.sizes)[1]
 
-    def _gains(self, order: Ints, rank: Ints) -> Floats:
+    def _gains(self, order: Ints, rank: Ints, which: Any) -> Floats:
+        """The gain of a cut after each position. `which` indexes the ordering it belongs to."""
         gains = self.criterion.scan(order)
         if len(rank):
             gains[: len(rank), :-1] += (rank[:, 1:] == rank[:, :-1]) * np.int8(BARRED)
         gains[:, self._too_near_an_end] = BARRED
+        if self.problem.directions is not None:
+            direction = self.problem.directions[self.orderings.feature[which]]
+            gains[~self._is_monotonic(order, direction)] = BARRED
         return gains
+
+    def _is_monotonic(self, order: Ints, direction: Ints) -> Bools:
+        frontier, criterion = self.frontier, self.criterion
+        left = running_sum(gather(frontier.share, order), frontier.starts)
+        excess = running_sum(gather(frontier.share * criterion.deviation, order), frontier.starts)
+        within_bounds = monotone.allowed(frontier, criterion.unit, frontier.node, left, excess)
+        return within_bounds & monotone.in_order(direction, excess)
 
 
 class C45NumberSearch(NumberSearch):
-    """Cuts among the known values only, with Quinlan's (1996) charge for the choice of cut."""
+    """Cuts among the known values only, and charges each column for its choice of cuts.
+
+    The charge is from Quinlan (1996), "Improved use of continuous attributes in C4.5".
+    """
 
     def __init__(self, problem: Problem, criterion: Criterion, orderings: Orderings) -> None:
         super().__init__(problem, criterion, orderings)
@@ -71,7 +99,9 @@ class C45NumberSearch(NumberSearch):
         assert isinstance(self.criterion, Entropy)
         frontier, order = self.frontier, self.orderings.order[part]
         starts, sizes, weight = frontier.starts, frontier.sizes, frontier.summary.weight
-        values = self.problem.values_at(self.orderings.feature[part, None], frontier.rows.take(order))
+        values = self.problem.values_at(
+            self.orderings.feature[part, None], frontier.rows.take(order)
+        )
         share = frontier.share.take(order) * (values == values)
         gains, left, right = self.criterion.scan_weighted(order, share)
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from treegen.learners.arrays import Bools, Floats, Ints, count_within, starts_of
+from treegen.learners.arrays import Bools, Floats, Ints, count_within, gather, starts_of
 
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
@@ -15,8 +15,9 @@ Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 _CHUNK = 1 << 17
 
 
-def chunks(columns: int, cases: int) -> list[slice]:
-    step = max(1, _CHUNK // cases)
+def chunks(columns: int, cases: int, most: int = _CHUNK) -> list[slice]:
+    """The columns in batches for one NumPy call, of at most `most` each."""
+    step = max(1, min(most, _CHUNK // cases))
     return [slice(first, first + step) for first in range(0, columns, step)]
 
 
@@ -24,8 +25,9 @@ def chunks(columns: int, cases: int) -> list[slice]:
 class Orderings:
     """Each ordering lists the frontier's cases by node, and then by one column's value.
 
-    Missing values sort last. Where their direction is to be learned, the column has a second
-    ordering that sorts them first, and the search needs no case for them.
+    These are the attribute lists of SPRINT (Shafer, Agrawal and Mehta 1996). Missing values sort
+    last. Where their direction is to be learned, the column has a second ordering that sorts them
+    first, so the search tries both directions with no special case.
     """
 
     feature: Ints
@@ -41,7 +43,10 @@ class Orderings:
 
     @property
     def rank(self) -> Ints:
-        """Equal where the values are. Only the first orderings have ties, and so ranks."""
+        """Like `order`, and equal where the values are equal.
+
+        Only columns with ties need ranks, and their orderings come first.
+        """
         return self._rank[:, : self.cases]
 
     @classmethod
@@ -54,9 +59,9 @@ class Orderings:
             block = np.sort(block, axis=1)
             is_new = np.ones(block.shape, bool)
             is_new[:, 1:] = (block[:, 1:] != block[:, :-1]) & ~np.isnan(block[:, :-1])
-            missing = np.isnan(block).sum(axis=1).tolist()
+            nans = np.isnan(block).sum(axis=1).tolist()
             for feature, order, new, missing in zip(
-                features[part].tolist(), orders, is_new, missing, strict=True
+                features[part].tolist(), orders, is_new, nans, strict=True
             ):
                 distinct = np.count_nonzero(new)
                 rank = new.cumsum(dtype=np.int32) if distinct < rows else None
@@ -76,14 +81,14 @@ class Orderings:
         )
 
     def of_rows(self, rows: Ints, reuse: bool, mapper: Mapper) -> "Orderings":
-        """For a root that holds these rows of the table."""
+        """The orderings of a root that holds these rows of the table."""
         into = self.sized(len(rows), reuse)
         if not reuse or len(rows) < self.cases:
             self.divide(into, rows, len(rows), mapper)
         return into
 
     def joined(self, others: list["Orderings"]) -> "Orderings":
-        """For this frontier's nodes, followed by the others'."""
+        """The orderings of this frontier's nodes followed by the others'."""
         if not others:
             return self
         parts = [self, *others]
@@ -93,7 +98,7 @@ class Orderings:
         return Orderings(self.feature, self.missing_first, order, rank, order.shape[1])
 
     def part(self, start: int, end: int) -> "Orderings":
-        """For the whole nodes whose cases these are."""
+        """The orderings of the cases from `start` to `end`, which must be whole nodes."""
         order, rank = self.order[:, start:end] - np.int32(start), self.rank[:, start:end].copy()
         return Orderings(self.feature, self.missing_first, order, rank, int(end - start))
 
@@ -108,9 +113,9 @@ class Orderings:
         return Orderings(self.feature, self.missing_first, order, rank, cases)
 
     def spliced(self, ordering: Ints) -> tuple[Ints, Ints]:
-        """The order and rank of one ordering that takes each position from the ordering given for it."""
+        """One order and rank, in which position i is taken from `ordering[i]`."""
         cell = ordering * self._order.shape[1] + np.arange(self.cases)
-        order = self._order.take(cell[None], mode="wrap")
+        order = gather(self._order, cell[None])
         if not len(self._rank):
             return order, self._rank
         # An ordering without ranks has no ties, so any distinct numbers will do for it.
@@ -118,24 +123,30 @@ class Orderings:
         return order, rank[None]
 
     def divide(self, into: "Orderings", source: Ints, left: int, mapper: Mapper) -> None:
-        """Follow two-way splits. New case i is old case `source[i]`; the first `left` went left."""
+        """Fills `into` after two-way splits, by a stable partition.
+
+        New case i is old case `source[i]`, and the first `left` of them went left.
+        """
         renumber = np.full(self.cases, -1, np.int32)
         renumber[source] = np.arange(len(source), dtype=np.int32)
 
         def follow(part: slice) -> None:
-            order, rank = renumber.take(self.order[part], mode="wrap"), self.rank[part].flatten()
+            order, rank = gather(renumber, self.order[part]), self.rank[part].flatten()
             tied = len(rank) // self.cases
             went_left = order.view(np.uint32) < left  # as unsigned, a dropped case's -1 is huge
             for taken, place in (went_left, slice(0, left)), (order >= left, slice(left, None)):
                 picks = taken.ravel().nonzero()[0].reshape(len(order), -1)
-                into.order[part, place] = order.take(picks, mode="wrap")
+                into.order[part, place] = gather(order, picks)
                 if tied:
-                    into.rank[part, place] = rank.take(picks[:tied], mode="wrap")
+                    into.rank[part, place] = gather(rank, picks[:tied])
 
         list(mapper(follow, self.batches()))
 
     def scatter(self, into: "Orderings", source: Ints, node: Ints, mapper: Mapper) -> None:
-        """Follow any splits. New case i, in `node[i]`, is all or part of old case `source[i]`."""
+        """Fills `into` after splits of any kind, which is slower than `divide`.
+
+        New case i, in `node[i]`, is all or part of old case `source[i]`.
+        """
         copies = np.bincount(source, minlength=self.cases)
         first_copy, by_source = starts_of(copies), source.argsort(kind="stable")
         small_node = node.astype(np.min_scalar_type(node[-1]))  # NumPy radix-sorts small types

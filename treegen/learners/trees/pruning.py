@@ -7,7 +7,7 @@ import numpy as np
 from treegen.learners.arrays import Bools, Floats, Ints
 from treegen.learners.trees.grown import GrownTree
 
-_SLACK = 1 + 1e-9  # a split that only rounding favours is not kept
+_ROUNDING = 1 + 1e-9  # a split that only rounding favours is not kept
 
 
 def cheapest(
@@ -20,16 +20,27 @@ def cheapest(
         cost = leaf_cost[level].copy()
         if len(inner):
             split_cost = np.add.reduceat(below, first_child)
-            wins = keep[level][inner] & (split_cost * _SLACK + margin < cost[inner])
+            wins = keep[level][inner] & (split_cost * _ROUNDING + margin < cost[inner])
             keep[level][inner] = wins
             cost[inner[wins]] = split_cost[wins]
         below = cost
     return keep
 
 
+def cost_complexity(grown: GrownTree, alpha: float) -> Bools:
+    """CART: the subtree with the least cost plus `alpha` for each leaf (Breiman et al. 1984)."""
+    keep = cheapest(grown, grown.stats.cost + alpha)
+    # The cost also rewards splits that change no label. They would only add rules.
+    keep = cheapest(grown, grown.stats.risk, allowed=keep)
+    # One rule tells a reader nothing, so keep the first split unless a side has under 1% of it.
+    weight = grown.stats.weight
+    keep[0] |= len(weight) > 1 and weight[1:3].min() > weight[0] / 100
+    return keep
+
+
 def error_based(grown: GrownTree, confidence: float) -> Bools:
-    """C4.5: a leaf costs the upper confidence limit of its errors."""
-    rows, errors = grown.summary.weight, grown.summary.risk
+    """C4.5: a leaf costs the upper confidence limit of its errors (Quinlan 1993, chapter 4)."""
+    rows, errors = grown.stats.weight, grown.stats.risk
     z = -NormalDist().inv_cdf(confidence)
     # Wilson's limit with a continuity correction from one error up; the exact binomial limit
     # for none; and a straight line between the two.
@@ -41,11 +52,15 @@ def error_based(grown: GrownTree, confidence: float) -> Bools:
 
 
 def within_budget(grown: GrownTree, keep: Bools, budget: int) -> Bools:
-    """Of the subtrees of `keep` with at most `budget` leaves, the smallest of least risk."""
+    """Of the subtrees of `keep` with at most `budget` leaves, the smallest of least risk.
+
+    This is the dynamic programme of Bohanec and Bratko (1994), "Trading accuracy for simplicity
+    in decision trees".
+    """
     remains = grown.reachable(keep)
     if np.count_nonzero(remains & ~keep) <= budget:
         return keep
-    risk, first_child, branches = grown.summary.risk, grown.first_child, grown.splits.branches
+    risk, first_child, branches = grown.stats.risk, grown.first_child, grown.splits.branches
     # least[node][k]: the least risk with exactly k leaves; given[child][k]: how many of them
     # go to this child, when k go to it and its earlier siblings.
     least: dict[int, Floats] = {}
@@ -62,7 +77,7 @@ def within_budget(grown: GrownTree, keep: Bools, budget: int) -> Bools:
         least[node] = options
 
     chosen = np.zeros_like(keep)
-    pending = [(0, int(np.argmax(least[0] <= least[0].min() * _SLACK)))]
+    pending = [(0, int(np.argmax(least[0] <= least[0].min() * _ROUNDING)))]
     while pending:
         node, leaves = pending.pop()
         if leaves > 1:
@@ -74,6 +89,7 @@ def within_budget(grown: GrownTree, keep: Bools, budget: int) -> Bools:
 
 
 def _combine(earlier: Floats, child: Floats, budget: int) -> tuple[Floats, Ints]:
+    """For each number of leaves: the least risk of the two together, and the child's part."""
     size = min(len(earlier) + len(child) - 1, budget + 1)
     best, given = np.full(size, np.inf), np.zeros(size, np.intp)
     for leaves in range(1, len(child)):

@@ -7,50 +7,57 @@ import numpy as np
 from treegen.learners.arrays import BARRED, TIE, Floats, Ints, runs
 from treegen.learners.trees.category_splits import search_categories
 from treegen.learners.trees.criteria import Criterion
-from treegen.learners.trees.presort import Orderings, chunks
-from treegen.learners.trees.number_splits import C45NumberSearch, NumberSearch
-from treegen.learners.trees.problem import Problem
 from treegen.learners.trees.grown import CODE_BITS, Splits
+from treegen.learners.trees.number_splits import C45NumberSearch, NumberSearch
+from treegen.learners.trees.presort import Orderings, chunks
+from treegen.learners.trees.problem import MOST_CLASS_SUMS, Problem
 
-_MEMORY = 0.7  # what a level counts for in a record, against the level below it
+_DECAY = 0.7  # an ancestor's gain counts this much less for each level between
 
 
 class Search:
-    """A candidate is an ordering or a category column; arrays are candidates x nodes."""
+    """The scores of one level, as candidates x nodes.
+
+    A candidate is an ordering of a number column, or a category column.
+    """
 
     def __init__(self, problem: Problem, criterion: Criterion, orderings: Orderings) -> None:
         self.frontier, self.orderings = criterion.frontier, orderings
-        is_c45 = problem.settings.method.gain_ratio
-        self.numbers = (C45NumberSearch if is_c45 else NumberSearch)(problem, criterion, orderings)
+        by_ratio = problem.settings.method.gain_ratio
+        self.numbers = (C45NumberSearch if by_ratio else NumberSearch)(
+            problem, criterion, orderings
+        )
         by_number = list(problem.map(self.numbers.scores, orderings.batches()))
         columns = problem.category_columns
-        parts = chunks(len(columns), len(self.frontier.rows))
+        nodes, cases = len(self.frontier.sizes), len(self.frontier.rows)
+        most = MOST_CLASS_SUMS // max(problem.tally_size(nodes, cases), 1)
+        parts = chunks(len(columns), cases, most)
         self.categories = list(problem.map(partial(search_categories, problem, criterion), parts))
         scores = [*by_number, *(found[:2] for found in self.categories)]
 
         self.feature = np.concatenate([orderings.feature, columns])
         self.gain = self.score = np.concatenate([gain for gain, _ in scores])
-        if is_c45:
+        if by_ratio:
             self.information = np.concatenate([info for _, info in scores if info is not None])
             self.score = _gain_ratio(self.gain, self.information)
 
         self.top = self.score.max(axis=0)
-        self.record = None
+        self.ancestor_gain = None
         if not problem.settings.method.multiway:
-            self.record = (np.maximum(self.gain, 0) / np.maximum(self.top, TIE)).T
-            if self.frontier.record is not None:
-                self.record += _MEMORY * self.frontier.record
+            self.ancestor_gain = (np.maximum(self.gain, 0) / np.maximum(self.top, TIE)).T
+            if self.frontier.ancestor_gain is not None:
+                self.ancestor_gain += _DECAY * self.frontier.ancestor_gain
 
     def best(self) -> Splits:
-        """`largest` is left for the grower, who sees the sizes.
+        """Each node's best split. `Children` fills in `largest`.
 
         Ties go to the first column. But in a small node many columns tie by chance, so CART
         first prefers the one that did best higher up, where there were more rows to judge by.
         """
         tied = self.score >= self.top - TIE
-        if self.frontier.record is not None:
-            record = (self.frontier.record.T + 1) * tied
-            tied = record >= record.max(axis=0) - 1e-4
+        if self.frontier.ancestor_gain is not None:
+            history = (self.frontier.ancestor_gain.T + 1) * tied
+            tied = history >= history.max(axis=0) - 1e-4
         in_order = self.feature.argsort(kind="stable")
         winner = in_order[tied[in_order].argmax(axis=0)]
         splits = self.top > -1e-6
@@ -82,7 +89,10 @@ class Search:
 
 
 def _gain_ratio(gain: Floats, information: Floats) -> Floats:
-    """C4.5 compares ratios only among the candidates with at least average gain."""
+    """C4.5 compares ratios only among the candidates with at least average gain.
+
+    Otherwise a split that cuts off next to nothing would win by its tiny divisor.
+    """
     allowed = gain > BARRED / 2
     average = (gain * allowed).sum(axis=0) / np.maximum(allowed.sum(axis=0), 1)
     competes = (gain > 1e-6) & (gain >= average - 1e-3)

@@ -9,22 +9,28 @@ from treegen.ir.rules import walk
 from treegen.ir.trace import Candidate, NodeTrace
 from treegen.ir.trees import Leaf, Tree
 from treegen.learners.arrays import BARRED, TIE, Bools, Floats, xlogx
-from treegen.learners.trees.problem import Problem
+from treegen.learners.trees.frontier import Frontier
 from treegen.learners.trees.grown import GrownTree
+from treegen.learners.trees.problem import Problem
 from treegen.learners.trees.search import Search
+from treegen.tables.training import Training
 
 
 class Tracer:
-    def __init__(self, problem: Problem, criterion: str) -> None:
-        self.problem, self.criterion = problem, criterion
+    def __init__(self, problem: Problem, criterion: str, training: Training) -> None:
+        self.problem, self.criterion, self.training = problem, criterion, training
+        self.nodes: dict[int, NodeTrace] = {}  # by id, with no conditions or candidates yet
         self.levels: dict[int, tuple[Floats, int]] = {}
         self.subsets: dict[tuple[int, int], set[int]] = defaultdict(set)  # by node and feature
 
     def record(self, search: Search) -> None:
         """Keeps (feature, threshold, gain, information, score) x candidates x nodes."""
+        self._describe_nodes(search.frontier)
         thresholds = np.full(search.gain.shape, np.inf)
         for ordering in range(len(search.orderings.feature)):
-            thresholds[ordering] = search.numbers.thresholds(np.full(len(search.frontier.ids), ordering))
+            thresholds[ordering] = search.numbers.thresholds(
+                np.full(len(search.frontier.ids), ordering)
+            )
         feature = np.broadcast_to(search.feature[:, None], thresholds.shape)
         information = np.zeros_like(thresholds)
         if self.problem.settings.method.multiway:
@@ -35,6 +41,25 @@ class Tracer:
             places = np.c_[search.frontier.ids[found.node], found.feature, found.code]
             for node, feature, code in places[found.branch == 0].tolist():
                 self.subsets[node, feature].add(code)
+
+    def _describe_nodes(self, frontier: Frontier) -> None:
+        weight, value, risk = frontier.summary
+        if not self.problem.classes:
+            impurity = risk / weight
+        elif self.criterion == "gini":
+            impurity = 1 - (value * value).sum(axis=1)
+        else:
+            impurity = -xlogx(value).sum(axis=1)
+        classes = len(self.training.classes)
+        counts: Floats = np.zeros((len(weight), classes))
+        if classes:
+            places = frontier.node, self.training.target[frontier.rows]
+            np.add.at(counts, places, 1 if frontier.weights is None else frontier.weights)
+        for i, id_ in enumerate(frontier.ids.tolist()):
+            by_class = tuple(counts[i].round(9).tolist())
+            self.nodes[id_] = NodeTrace(
+                (), float(weight[i]), by_class, self.criterion, float(impurity[i]), ()
+            )
 
     def _cut(self, node: int, feature: int, threshold: float) -> Condition | None:
         if codes := self.subsets.get((node, feature)):
@@ -63,13 +88,8 @@ class Tracer:
         ]
 
     def _node(self, grown: GrownTree, node: int) -> NodeTrace:
-        weight, value, risk = (field[node] for field in grown.summary)
-        impurity = {
-            "gini": 1 - value @ value,
-            "entropy": -xlogx(value).sum(),
-            "squared_error": risk / weight,
-        }[self.criterion]
-        scale = 1 if self.problem.classes else impurity
+        described = self.nodes[grown.ids[node]]
+        scale = 1 if self.problem.classes else described.impurity
         table, column = self.levels[grown.ids[node]]
         found = table[:, :, column].T.tolist()
         top = max(score for *_, score in found)
@@ -87,6 +107,5 @@ class Tracer:
                     chosen,
                     tied=score >= top - TIE and not chosen,
                 )
-        counts = tuple((value * weight).round(9).tolist()) if self.problem.classes else ()
         in_order = tuple(candidates[feature] for feature in sorted(candidates))
-        return NodeTrace((), float(weight), counts, self.criterion, float(impurity), in_order)
+        return described._replace(candidates=in_order)
