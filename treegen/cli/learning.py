@@ -104,7 +104,10 @@ def learn(
         )
     scores = []
     if held_out is not None:
-        scores = [treegen.evaluate(model, rows), treegen.evaluate(model, held_out, held_out=True)]
+        scores = [
+            treegen.evaluate(model, rows, target=target),
+            treegen.evaluate(model, held_out, target=target, held_out=True),
+        ]
 
     def print_rules(text: str) -> None:
         is_chosen = printed is not None or wording.keys() - {"lang"}  # as by --sort or --classes
