@@ -53,7 +53,10 @@ def steps_of(tree: Tree, outcomes: Mapping[int, Any], *, collapse: bool = False)
             else:
                 # Among equals, the branch for unlisted or missing values: its test is the longest.
                 default = node.other if isinstance(node, CategorySplit) else node.missing
-                position = max((node.children[default], *node.children), key=sizes.__getitem__)
+                position = node.children[default]
+                for child in node.children:
+                    if sizes[child] > sizes[position]:
+                        position = child
             for branch, child in enumerate(node.children):
                 outcome = settled[child]
                 if child == position:

@@ -22,8 +22,11 @@ _INHERITED = (
 
 def _double(x: float) -> str:
     # Where the shortest text drops just a final 5, ESLint rounds the other way and objects.
-    short, exact = repr(x), str(Decimal(x))
-    return exact if len(exact) == len(short) + 1 and "e" not in short else short.removesuffix(".0")
+    short = repr(x)
+    if len(short) > 16 and (x * 2**30).is_integer() and "e" not in short:
+        exact = str(Decimal(x))
+        return exact if len(exact) == len(short) + 1 else short
+    return short.removesuffix(".0")
 
 
 JAVASCRIPT = Syntax(

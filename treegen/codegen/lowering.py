@@ -5,7 +5,7 @@ or boolean is its label or null. A date or time is its seconds, like a number. `
 exceptions to these.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from math import inf
 from typing import Any, NamedTuple, TypeAlias
 
@@ -21,16 +21,9 @@ _LONGEST_INLINE_TEST = 64
 
 # A test in disjunctive normal form: it holds if, in any one inner list, every expression does.
 Alternatives: TypeAlias = list[list[str]]
-
-
-class Arm(NamedTuple):
-    """A `cascade.Step` whose conditions have become code."""
-
-    kind: str
-    depth: int
-    test: str = ""
-    note: str = ""  # a comment on the test
-    outcome: Any = None
+# A `cascade.Step` as code: its kind, depth, test, a comment on the test, and its outcome. It is a
+# plain tuple because a forest has millions.
+Arm: TypeAlias = tuple[str, int, str, str, Any]
 
 
 class Group(NamedTuple):
@@ -59,16 +52,30 @@ class Lowering:
         self._notes: list[str] = []
 
     def arms(self, tree: Tree, outcomes: Mapping[int, Any]) -> list[Arm]:
-        return [
-            Arm(kind, depth, *self.test(tests), outcome)
-            if tests
-            else Arm(kind, depth, "", "", outcome)
-            for kind, depth, tests, outcome, _, _ in steps_of(tree, outcomes)
-        ]
+        arms = []
+        for kind, depth, tests, outcome, _, _ in steps_of(tree, outcomes):
+            test, note = (self._comparison_alone(tests) or self.test(tests)) if tests else ("", "")
+            arms.append((kind, depth, test, note, outcome))
+        return arms
+
+    def _comparison_alone(self, conditions: Sequence[Condition]) -> tuple[str, str] | None:
+        """A short cut, for speed: nearly every test of a large model is a number and one bound."""
+        condition = conditions[0]
+        if len(conditions) > 1 or type(condition) is not Within or len(condition.spans) != 1:
+            return None
+        position, [(low, high)], missing = condition
+        if (low == -inf) == (high == inf) or self.model.features[position].kind != "number":
+            return None
+        self.tested.add(position)
+        above = high == inf
+        text = self._comparison(position, low if above else high, above != missing, missing)
+        if missing:
+            self.negates = True
+            text = self.syntax.negated_comparison.format(text)
+        return text, self._notes.pop() if self._notes else ""
 
     def test(self, conditions: Sequence[Condition]) -> tuple[str, str]:
         """An expression that is true where all the conditions hold, and a comment on it."""
-        self._notes.clear()
         terms = []
         for condition in conditions:
             options = (
@@ -78,7 +85,8 @@ class Lowering:
                 self.tested.add(condition.feature)
             text = self._any(options)
             terms.append(f"({text})" if len(options) > 1 and len(conditions) > 1 else text)
-        return self.syntax.both.join(terms), ", ".join(self._notes)
+        notes, self._notes = self._notes, []
+        return self.syntax.both.join(terms), ", ".join(notes)
 
     def _any(self, options: Alternatives) -> str:
         syntax = self.syntax
@@ -183,8 +191,10 @@ class Lowering:
 
     def _equality(self, x: str, literal: str, negated: bool) -> str:
         syntax = self.syntax
-        if syntax.identical and literal in (syntax.null, syntax.true, syntax.false):
-            return syntax.identical[negated].format(x, literal)
+        if syntax.is_null and literal == syntax.null:
+            return syntax.is_null[negated].format(x)
+        if syntax.is_boolean and literal in (syntax.true, syntax.false):
+            return syntax.is_boolean[negated].format(x, literal)
         return (syntax.unequal if negated else syntax.equal).format(x, literal)
 
 
@@ -197,35 +207,30 @@ class Result(NamedTuple):
 
 def function_body(arms: Sequence[Arm], syntax: Syntax, depth: int = 1) -> str:
     """Statements that return each arm's `Result`. As every arm returns, none needs an `else`."""
-    lines: list[str] = []
-
-    def add(statement: str, note: str, level: int) -> None:
-        first, *others = statement.split("\n")
+    opening, *more_opening = syntax.opening.split("\n")
+    joined = opening.removesuffix("{{") + syntax.result
+    shift, lines = depth - arms[0][1], []
+    for kind, level, test, note, result in arms:
+        level += shift
         margin = syntax.indent * level
-        lines.append(margin + first + (syntax.comment.format(note) if note else ""))
-        lines.extend(margin + line for line in others)
-
-    outermost = arms[0].depth
-    for kind, arm_depth, test, note, outcome in arms:
-        level = depth + arm_depth - outermost
-        if test and outcome and syntax.joins_arms:
-            statement = syntax.opening.format(test).removesuffix("{") + syntax.result.format(
-                outcome.value
-            )
-            add(statement, _joined([note, outcome.note]), level)
+        if test and result and syntax.joins_arms:
+            note = f"{note}: {result.note}" if note and result.note else note or result.note
+            lines.append(margin + joined.format(test, result.value) + _comment(note, syntax))
         elif test:
-            add(syntax.opening.format(test), note, level)
-            if outcome:
-                add(syntax.result.format(outcome.value), outcome.note, level + 1)
+            lines.append(margin + opening.format(test) + _comment(note, syntax))
+            lines += [margin + line.format() for line in more_opening]
+            if result:
+                statement = syntax.result.format(result.value) + _comment(result.note, syntax)
+                lines.append(margin + syntax.indent + statement)
                 if syntax.closing:
-                    add(syntax.closing, "", level)
-        elif outcome:
+                    lines.append(margin + syntax.closing)
+        elif result:
             form = syntax.last_result if level == depth and syntax.last_result else syntax.result
-            add(form.format(outcome.value), outcome.note, level)
+            lines.append(margin + form.format(result.value) + _comment(result.note, syntax))
         elif kind == "end" and level > depth and syntax.closing:
-            add(syntax.closing, "", level - 1)
+            lines.append(margin.removeprefix(syntax.indent) + syntax.closing)
     return "\n".join(lines)
 
 
-def _joined(notes: Iterable[str]) -> str:
-    return ": ".join(filter(None, notes))
+def _comment(note: str, syntax: Syntax) -> str:
+    return syntax.comment.format(note) if note else ""

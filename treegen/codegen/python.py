@@ -29,7 +29,7 @@ _MOST_NESTED_ARMS = 150
 
 def emit_python(model: Ensemble) -> str:
     scores = formulas_of(model.output, len(model.base)).scores
-    reserved = {*keyword.kwlist, *_RESERVED.split(), *scores}
+    reserved = {*keyword.kwlist, *_RESERVED.split(), *scores, *_id_variables(model)}
     variables = identifiers((feature.name for feature in model.features), reserved)
     reading = readers(model)
     unchecked = reading.plain_numbers == set(model.used_features) and _compares_any_type(model)
@@ -67,20 +67,26 @@ def _imports(program: Program) -> set[tuple[str, str]]:
 def _ensemble_parts(program: Program) -> dict[str, Any]:
     """The trees are inline, in one function: a call for each would cost as much as the tree."""
     model, scores = program.model, program.formulas.scores
+    fired = _id_variables(model)
     blocks = [
-        _block(program.lowering.arms(tree, dict(_leaf_statements(tree, ids, scores))))
-        for tree, ids in zip(model.trees, model.rule_ids, strict=True)
+        _block(program.lowering.arms(tree, dict(_leaf_statements(tree, ids, rule, scores))))
+        for tree, ids, rule in zip(model.trees, model.rule_ids, fired, strict=True)
     ]
     stage = program.output_stage({score: score for score in scores})
-    return {**stage, "blocks": blocks, "majority_checks": _majority_checks(model)}
+    return {**stage, "blocks": blocks, "fired": fired, "majority_checks": _majority_checks(model)}
+
+
+def _id_variables(model: Ensemble) -> list[str]:
+    """For each tree, the variable that holds its rule's id. A list would take longer to fill."""
+    return [f"rule_{number + 1}" for number in range(len(model.trees))]
 
 
 def _leaf_statements(
-    tree: Tree, ids: dict[int, int], scores: Sequence[str]
+    tree: Tree, ids: dict[int, int], rule: str, scores: Sequence[str]
 ) -> Iterator[tuple[int, list[str]]]:
     names = scores[tree.output :]
     for (position, rule_id), leaf in zip(ids.items(), tree.leaf_nodes, strict=True):
-        statements = [f"ids.append({rule_id})"]
+        statements = [f"{rule} = {rule_id}"]
         for name, x in zip(names, leaf.value, strict=False):
             if x:
                 statements.append(f"{name} += {x!r}" if x > 0 else f"{name} -= {-x!r}")
@@ -108,12 +114,12 @@ def _block(arms: Sequence[Arm]) -> str:
 
 def _nests_too_deep(arms: Sequence[Arm]) -> bool:
     counts: list[int] = []  # of the arms so far, in each open chain
-    for arm in arms:
-        if arm.kind == "if":
+    for kind, *_ in arms:
+        if kind == "if":
             counts.append(1)
-        elif arm.kind == "elif":
+        elif kind == "elif":
             counts[-1] += 1
-        elif arm.kind == "end":
+        elif kind == "end":
             if sum(counts) > _MOST_NESTED_ARMS:
                 return True
             counts.pop()

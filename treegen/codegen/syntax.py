@@ -45,16 +45,17 @@ class Syntax:
     is_nan: str
     equal: str = "{} == {}"
     unequal: str = "{} != {}"
-    identical: tuple[str, str] | None = None  # `equal` and `unequal` for null and booleans
+    is_null: tuple[str, str] | None = None  # `equal` and `unequal` for null, if they differ
+    is_boolean: tuple[str, str] | None = None  # likewise for true and false
     category: str = "{}"  # a category's literal, as a value that could have been null
     in_list: tuple[str, str] | None = None  # a variable is, and is not, among some literals
     in_group: tuple[str, str] | None = None  # the same for the constant set with a given number
     moments_as_text: bool = False  # dates and times are ISO text or null, and not seconds or NaN
 
-    # Statements. An entry may have several lines, and a comment goes on the line with the `{}`.
+    # Statements
     indent: str = "    "
     comment: str = " // {}"
-    opening: str = "if ({}) {{"
+    opening: str = "if ({}) {{"  # it may have a second line, for the brace
     closing: str = "}"
     result: str = "return {};"
     last_result: str | None = None  # at the very end of a function, if it differs
@@ -67,7 +68,9 @@ class Syntax:
     curve: str = "interpolate({}, CURVE_{})"  # a variable, and the number of the curve
     tight_products: bool = False  # whether it is `a*b + c`, as gofmt writes it
 
-    width: int = 100  # of a line, for lists
+    # Lists
+    width: int = 100  # of a line
+    comma_ends_call: bool = True  # whether a comma may follow the last argument
 
     def literal(self, value: Label) -> str:
         if isinstance(value, str):
@@ -93,6 +96,8 @@ class Syntax:
         if len(line) <= self.width or not items:
             return line
         lines = self.filled((f"{item}," for item in items), depth + 1)
+        if closing.startswith(")") and not self.comma_ends_call:
+            return "\n".join([margin + opening, *lines]).removesuffix(",") + closing
         ending = closing.removeprefix(",").lstrip()
         return "\n".join([margin + opening.rstrip(), *lines, margin + ending])
 

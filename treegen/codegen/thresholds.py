@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple
 from treegen.ir.features import Feature
 from treegen.ir.rules import limit
 
-_MOST_PLAIN_DIGITS = 7
 
 
 class Bound(NamedTuple):
@@ -28,19 +27,16 @@ def bound(feature: Feature, threshold: float, above: bool, *, integers: bool = F
     if feature.in_seconds:  # all of a threshold's second is below it
         return Bound(strict, threshold + 1, f"{strict} {moment_text(feature, threshold + 1)}")
     as_given = Bound(">" if above else "<=", threshold)
-    rounded = float(f"{threshold:.{_MOST_PLAIN_DIGITS}g}")
+    rounded = float(f"{threshold:.7g}")  # more digits than these are hard to read
     if rounded == threshold or abs(threshold) >= 2**53:
         return as_given
     following = math.nextafter(threshold, math.inf)
     if following == rounded or following.is_integer():
-        return Bound(strict, following)
-    if (threshold * 2).is_integer():
+        return Bound(strict, following + 0.0)  # never -0.0
+    if not (integers or feature.whole) or (threshold * 2).is_integer():
         return as_given
-    if integers:
-        return Bound(strict, math.floor(threshold) + 1.0)
-    if feature.whole:
-        return as_given._replace(note=f"{strict} {math.floor(threshold) + 1}")
-    return as_given
+    whole = math.floor(threshold) + 1
+    return Bound(strict, float(whole)) if integers else as_given._replace(note=f"{strict} {whole}")
 
 
 def moment_text(feature: Feature, seconds: float) -> str:

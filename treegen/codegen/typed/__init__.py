@@ -1,0 +1,1 @@
+"""The languages whose row is a typed record: Java, Go, Rust and C#."""

@@ -1,0 +1,66 @@
+"""The `csharp` target: one static class."""
+
+from treegen.codegen.lowering import function_body
+from treegen.codegen.naming import camel_case, pascal_case
+from treegen.codegen.syntax import Syntax
+from treegen.codegen.typed.language import Language, TypedProgram, check_name
+from treegen.ir.trees import Ensemble
+
+CSHARP = Language(
+    syntax=Syntax(
+        nonfinite=("double.PositiveInfinity", "double.NegativeInfinity", "double.NaN"),
+        mixes_numbers=False,
+        name=camel_case,
+        is_nan="double.IsNaN({})",
+        in_group=("Group{1}.Contains({0})", "!Group{1}.Contains({0})"),
+        opening="if ({})\n{{",
+        operations={
+            "abs": "Math.Abs({})",
+            "exp": "Math.Exp({})",
+            "log1p": "double.LogP1({})",
+            "max": "Math.Max({}, {})",
+            "if_above": "{} > {} ? {} : {}",
+        },
+        curve="Curve{1}.At({0})",
+        comma_ends_call=False,
+    ),
+    missing="null or NaN",
+    field_name=pascal_case,
+    # The members of every object, the types that hold the fields, and the readers.
+    reserved="""
+        equals finalize get_hash_code get_type memberwise_clone reference_equals to_string inputs
+        row read_category read_date read_text read_time read_unless
+    """,
+    types={
+        "number": ("double?", "double"),
+        "date": ("DateTime?", "double"),
+        "time": ("TimeOnly?", "double"),
+        "boolean": ("bool?", "bool?"),
+        "text": ("string?", "string?"),
+        "code": ("double?", "double?"),
+    },
+    readers={
+        "number": "{} ?? double.NaN",
+        "date": "ReadDate({})",
+        "time": "ReadTime({})",
+        "boolean": "{}",
+        "text": "ReadText({}, {}, [{}])",
+        "code": "ReadCategory({})",
+        "unless": "ReadUnless({}, [{}])",
+    },
+    labels={str: "string", bool: "bool", int: "long", float: "double"},
+    answer="({})",
+    probabilities="[{}]",
+)
+
+
+def emit_csharp(model: Ensemble, package: str | None = None, class_name: str = "Model") -> str:
+    """`package` is the namespace."""
+    check_name("class_name", class_name, r"[A-Z]\w*", "ChurnModel")
+    if package is not None:
+        check_name("package", package, r"[A-Za-z]\w*(\.[A-Za-z]\w*)*", "Acme.Scoring")
+    program = TypedProgram(model, CSHARP)
+    bodies = [function_body(arms, CSHARP.syntax, 2) for arms in program.trees]
+    return program.render(
+        "csharp/Model.cs.jinja", package=package, class_name=class_name, bodies=bodies
+    )
