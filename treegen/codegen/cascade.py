@@ -5,11 +5,11 @@ further arms. So nesting is at most log2(leaves) however deep the tree is. An or
 flat chain, with an arm for each rule.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple
 
 from treegen.ir.conditions import Condition
-from treegen.ir.trees import CategorySplit, Conjunction, Leaf, Split, Tree
+from treegen.ir.trees import CategorySplit, Conjunction, Leaf, Tree
 
 
 class Step(NamedTuple):
@@ -90,22 +90,3 @@ def _settle(tree: Tree, outcomes: Mapping[int, Any], collapse: bool) -> tuple[li
             sizes[position] = size
         settled[position] = outcome
     return settled, sizes
-
-
-# TRANSITIONAL: for the code that does not yet call `steps_of`.
-class TextStep(NamedTuple):
-    kind: str
-    depth: int
-    test: str | None
-    outcome: str | None
-
-
-def cascade(
-    tree: Tree, outcomes: Mapping[int, str], test: Callable[[Split, int], str]
-) -> list[Any]:
-    def text(step: Step) -> str | None:
-        split: Any = tree.nodes[step.parent]
-        return test(split, split.children.index(step.node)) if step.tests else None
-
-    steps = steps_of(tree, outcomes, collapse=True)
-    return [TextStep(step.kind, step.depth, text(step), step.outcome) for step in steps]

@@ -13,7 +13,6 @@ from treegen.codegen.lowering import Arm, Lowering, Result, function_body
 from treegen.codegen.naming import identifiers
 from treegen.codegen.program import Program
 from treegen.codegen.python_readers import PYTHON, readers
-from treegen.codegen.script import PythonScript as PythonScript  # TRANSITIONAL
 from treegen.codegen.thresholds import Bound, bound
 from treegen.ir.features import Feature
 from treegen.ir.formulas import formulas_of
