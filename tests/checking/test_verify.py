@@ -1,3 +1,4 @@
+from importlib import import_module
 from itertools import product
 
 import numpy as np
@@ -12,7 +13,7 @@ from tests.strategies import any_models, edge_values
 from treegen.checking.expected import expected_answers
 from treegen.checking.probes import probe_rows
 from treegen.ir import reference
-from treegen.ir.features import Feature
+from treegen.ir.features import Feature, Spelling
 from treegen.ir.trees import Leaf, NumberSplit
 
 STUMP = stump(Feature("x"), 0.3)
@@ -131,3 +132,24 @@ def test_our_own_estimator_and_a_nested_dict_have_no_source():
 def test_bad_usage(target, options, message):
     with pytest.raises(treegen.TreegenError, match=message):
         treegen.verify(STUMP, target, **options)
+
+
+def test_code_must_know_the_training_tables_markers():
+    model = stump(Feature("x", spelling=Spelling(missing=("-999",))), 0.3)
+    code = "def predict(row): return 2 if row['x'] is None or row['x'] > 0.3 else 1"
+    assert treegen.verify(STUMP, "python", code=code).ok
+    assert treegen.verify(model, "python", code=code).differences[0].row == {"x": -999.0}
+
+
+@pytest.mark.parametrize("library", ["xgboost", "lightgbm"])
+def test_a_sparse_matrix_goes_to_the_source_as_it_is(library):
+    need_module(library)
+    from scipy import sparse
+
+    matrix = sparse.csr_matrix(np.where(X.median() < X, X, 0))
+    kind = {"xgboost": "XGBRegressor", "lightgbm": "LGBMRegressor"}[library]
+    fitted = getattr(import_module(library), kind)(n_estimators=3, n_jobs=1)
+    fitted.fit(matrix, X.iloc[:, 0])
+    result = treegen.verify(fitted, "python", data=matrix)
+    assert result.ok, result
+    assert (result.data_rows, result.checks[-1].subject) == (150, f"source ({kind})")

@@ -52,6 +52,7 @@ def verify(
     source: the fitted estimator that the model was converted from, to check the import too.
     """
     report = progress or (lambda _: None)
+    options = {name: value for name, value in options.items() if value is not None}
     _check_options(target, code, command, url, options)
     if url:
         options.setdefault("dialect", dialect_of(url))

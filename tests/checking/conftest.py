@@ -1,0 +1,7 @@
+from tests.codegen.sql.conftest import (  # noqa: F401
+    engine,
+    mariadb_url,
+    mysql_url,
+    postgres_url,
+    trino_url,
+)
