@@ -216,6 +216,7 @@ def test_short_rows_are_reported_even_beside_a_long_one(read, caplog):
 
 def test_rows_and_names_that_only_look_special_are_kept(read):
     assert len(read("a,b\n1,1\n2,2\n3,3\n")) == 3
+    assert len(read(column(1, 1, 1, 1, 4))) == 5
     assert len(read("surgery,n\n" + "Total,1\nPartial,2\n" * 3)) == 6
     assert len(read("dish,n,price\nSoup,1,4\nRice,1,3\nTofu,1,8\nFish,1,9\nDim Sum,4,9.5\n")) == 5
     assert len(read("film,rank\nAlien,1\nHeat,2\nTotal Recall,3\n")) == 3
@@ -323,6 +324,7 @@ def test_a_last_row_named_total_can_be_confirmed(read):
         ("Ann,34,52000\nBo,41,61000\nCy,29,47000\n", "line 1 .* looks like data"),
         (column("3.1", "3.10", "3.9"), "'3.1' and '3.10' would be the same number"),
         (column("12E3", "120E2"), "would be the same number"),
+        (column(*range(20), "true"), "line 22: 'true' is not a number"),
         (column("12%", "15"), "line 3: '15' is not in the unit of '12%'"),
         (column("$12", "€15"), "line 3: '€15' is not in the unit of"),
         (column(*["09:30", "10:15"] * 3, "25:61"), "line 8: '25:61' is not a time"),

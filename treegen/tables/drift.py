@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter
+from math import isnan
 
 import numpy as np
 
@@ -14,7 +15,6 @@ log = logging.getLogger("treegen")
 _EXAMPLES = 3
 _FEWEST_ROWS = 10  # fewer can all be missing by chance
 _NEARLY_ALL = 0.9
-_SAMPLE_ROWS = 32
 
 
 def lost_column_note(feature: Feature, rows: int, missing: int, unseen: int = 0) -> str | None:
@@ -55,11 +55,9 @@ class Drift:
                     examples.append(value)
 
     def add_whole(self, feature: Feature, column: Column, encoded: Floats) -> None:
-        """As `add` for an only chunk. A glance at a few rows spares most columns a full pass."""
-        may_be_lost = False
-        if len(encoded) >= _FEWEST_ROWS:
-            glance = encoded[:: 1 + len(encoded) // _SAMPLE_ROWS]
-            may_be_lost = 2 * int(np.count_nonzero(np.isnan(glance))) > len(glance)
+        """As `add` for an only chunk. A glance at three rows spares most columns a full pass."""
+        size, at = len(encoded), encoded.item
+        may_be_lost = size >= _FEWEST_ROWS and isnan(at(0) + at(size // 2) + at(-1))
         if may_be_lost or (feature.kind == "category" and (encoded == UNSEEN).any()):
             self.add(feature, column, encoded)
 

@@ -36,8 +36,9 @@ _YEAR_MAY_LEAD = re.compile(r"\d\d-\d\d-\d\d\b")  # unlike 15/01/24 and 15-Jan-2
 def spelled_number(text: str, decimal: str) -> float | None:
     """The value of such as 1,234.5, ($12) or 12% (which is 0.12), with this decimal mark."""
     text = text if text.isascii() else text.translate(_TO_ASCII)
-    symbol = _SYMBOL.search(text)
-    if symbol:
+    if text.isdigit():  # the commonest case needs none of what follows
+        return parse_number(text)
+    if symbol := _SYMBOL.search(text):
         text = text.replace(symbol[0], "", 1).replace("- ", "-").strip()
     if text.endswith((")", "-")) and (symbol or "." in text or "," in text):  # as in accounts
         text = "-" + (text[1:-1] if text[0] + text[-1] == "()" else text.removesuffix("-"))
@@ -58,7 +59,7 @@ class Notation:
     ) -> None:
         """`model` is None in training. With `doubts_points`, 1.250 is not taken at its word."""
         self.found = Spelling(first_year=options.get("first_year"))  # for training to record
-        self._model, self._learning = model or Spelling(), model is None
+        self._model, self.learning = model or Spelling(), model is None
         self._options, self._doubts_points = options, doubts_points
         self._ruled_out: set[str] = set()
 
@@ -85,7 +86,7 @@ class Notation:
         numbers = readings[decimal]
         if has_symbol:
             _check_one_unit(texts, numbers)
-        if self._learning:
+        if self.learning:
             doubted = "".join(m for m in marks if m != "." or decimal == "," or self._doubts_points)
             self.found = replace(
                 self.found,
@@ -140,7 +141,7 @@ class Notation:
         best = [key for key in unread if unread[key] == min(unread.values())]
         choice = presumed if presumed in best else best[0]
         self._ruled_out.update(readings.keys() - best)
-        for rival in best if self._learning else readings:
+        for rival in best if self.learning else readings:
             pairs = zip(readings[choice], readings[rival], strict=True)
             for place, (value, other) in enumerate(() if rival == choice else pairs):
                 if value == other or value is None or other is None:

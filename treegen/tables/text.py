@@ -131,10 +131,12 @@ class TextColumn:
     def _with_strays(self, values: Values, kind: Kind) -> tuple[Values, list[int]]:
         cells, strays = self.distinct[1], []
         words = {word.lower() for word in self.missing}
+        # A model's number may come as a boolean, but "true" among numbers in training is a fault.
+        truths = {} if kind == "number" and self.notation and self.notation.learning else BOOLEANS
         for place in [place for place, value in enumerate(values) if value is None]:
             cell, text = cells[place], self.texts[place].lower()
             if not (cell is None or (isinstance(cell, str) and (is_gap(text) or text in words))):
-                values[place] = _typed(BOOLEANS.get(text, cell), kind)
+                values[place] = _typed(truths.get(text, cell), kind)
                 if values[place] is None:
                     strays.append(place)
         if self.missing:  # -999 is also -999.0

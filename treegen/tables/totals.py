@@ -19,14 +19,18 @@ def suspected_totals(
 ) -> str | None:
     """A message about a row near the end that may not be data. `known` labels are data."""
     rows: list[Any] = []
-    for _, cells in raw.select_dtypes(exclude="number").items():
+    texts = raw.select_dtypes(exclude="number")
+    for _, cells in texts.items():
         for row, cell in cells.iloc[-_FOOTER_ROWS:].items():
             label = str(cell).strip()
             is_label = len(label) < 60 and _LABEL.fullmatch(label) and label not in known
             if is_label and ("sub" in label.lower() or (cells == cell).sum() == 1):
                 rows.append(row)
-    if not rows and not _ends_in_sums(raw.select_dtypes("number")):
-        return None
+    if not rows:
+        if not _ends_in_sums(raw.select_dtypes("number")):
+            return None
+        if (texts.iloc[:-1] == texts.iloc[-1]).to_numpy().any():  # it has a category, as data does
+            return None
     line = line_of(min(rows or raw.index[-1:].tolist()))
     return (
         f"line {line} looks like a row of totals; end the table above it with "
