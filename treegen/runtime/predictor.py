@@ -13,14 +13,19 @@ from treegen.runtime.kernel import Columns
 from treegen.runtime.scorer import Scorer, starts
 
 
+def class_labels(model: Ensemble) -> NDArray[Any]:
+    """The classes, in the type that predictions have: float if there are none."""
+    is_text = bool(model.classes) and isinstance(model.classes[0], str)
+    return np.array(model.classes, dtype=object if is_text else None)
+
+
 class Predictor:
     """Every method takes the encoded columns of the used features, and the number of rows."""
 
     def __init__(self, model: Ensemble, scorer: Scorer) -> None:
         self._model, self._scorer = model, scorer
         self._formulas = formulas_of(model.output, len(model.base))
-        is_text = bool(model.classes) and isinstance(model.classes[0], str)
-        self._classes = np.array(model.classes, dtype=object if is_text else None)
+        self._classes = class_labels(model)
 
     def predict(self, columns: Columns, rows: int) -> NDArray[Any]:
         if len(self._model.trees) == 1:

@@ -17,11 +17,13 @@ from treegen.rendering import render
 _PREDICT = re.compile(r"^\w+ (\w+)_predict\(const (double|float) \*row\)", re.MULTILINE)
 
 
-def run(model: Ensemble, code: str, rows: Rows, prefix: str | None = None) -> Output:
+def run(
+    model: Ensemble, code: str, rows: Rows, prefix: str | None = None, small: bool = False
+) -> Output:
     command = compiler("verifying C")
     declared = _PREDICT.search(code)
     prefix = prefix or (declared[1] if declared else "model")
-    small = bool(declared and declared[2] == "float")
+    small = declared[2] == "float" if declared else small
     table, categories = _table(model, rows, small)
     driver = render(
         "c/driver.c.jinja",
@@ -49,6 +51,7 @@ def run(model: Ensemble, code: str, rows: Rows, prefix: str | None = None) -> Ou
         ids.astype(np.int64),
         list(map(labels.get, predictions[:, 0].tolist())) if labels else predictions[:, 0],
         shares if model.has_probabilities else None,
+        float32=small,
     )
 
 
@@ -66,7 +69,9 @@ def _table(model: Ensemble, rows: Rows, small: bool) -> tuple[NDArray[np.floatin
             table[:, position] = [places[value] for value in values]
             categories[position] = braced("NULL" if x is None else string(x) for x in places)
         else:
-            table[:, position] = values if kind == "number" else rows.encoded[position]
+            table[:, position] = encoded = rows.encoded[position]
+            if kind == "number":
+                table[:, position] = np.where(np.isnan(encoded), np.array(values, float), encoded)
     with np.errstate(over="ignore"):
         return table.astype(np.float32 if small else np.float64), categories
 

@@ -7,6 +7,7 @@ from treegen.codegen.c.branches import branches_context, suits_branches
 from treegen.codegen.c.literals import C, braced, double, lines
 from treegen.codegen.c.lookups import lookups_context
 from treegen.codegen.c.output import output_context
+from treegen.codegen.c.small import small_context, small_interface
 from treegen.codegen.c.tables import ensemble_context, large_tree_context
 from treegen.codegen.header import header_lines
 from treegen.codegen.naming import comment_label, identifiers
@@ -16,8 +17,11 @@ from treegen.ir.trees import Ensemble
 from treegen.rendering import render
 
 
-def emit_c(model: Ensemble, *, prefix: str = "model") -> str:
-    context = _interface(model, prefix) | {"lookups": lookups_context(model)}
+def emit_c(model: Ensemble, *, prefix: str = "model", small: bool = False) -> str:
+    context = _interface(model, prefix, small)
+    if small:
+        return render("c/small.c.jinja", **context, **small_context(model))
+    context["lookups"] = lookups_context(model)
     if len(model.trees) == 1:
         context |= _single_context(model, prefix)
     else:
@@ -27,8 +31,8 @@ def emit_c(model: Ensemble, *, prefix: str = "model") -> str:
     return render("c/source.c.jinja", **context)
 
 
-def emit_header(model: Ensemble, *, prefix: str = "model") -> str:
-    return render("c/header.h.jinja", **_interface(model, prefix))
+def emit_header(model: Ensemble, *, prefix: str = "model", small: bool = False) -> str:
+    return render("c/header.h.jinja", **_interface(model, prefix, small))
 
 
 def _single_context(model: Ensemble, prefix: str) -> dict[str, Any]:
@@ -49,7 +53,7 @@ def _single_context(model: Ensemble, prefix: str) -> dict[str, Any]:
     )
 
 
-def _interface(model: Ensemble, prefix: str) -> dict[str, Any]:
+def _interface(model: Ensemble, prefix: str, small: bool) -> dict[str, Any]:
     if not re.fullmatch("[A-Za-z][A-Za-z0-9_]*", prefix):
         raise TreegenError(f"`prefix=` must be ASCII letters, digits and underscores: {prefix!r}")
     names = [feature.name for feature in model.features]
@@ -57,6 +61,8 @@ def _interface(model: Ensemble, prefix: str) -> dict[str, Any]:
     return {
         "model": model,
         "header": header_lines(model, missing="NAN"),
+        "small": small,
+        **(small_interface(model, prefix) if small else {}),
         "prefix": prefix,
         "PREFIX": prefix.upper(),
         "kinds": {feature.kind for feature in model.features},

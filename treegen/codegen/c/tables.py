@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.codegen.c.literals import braced, double, lines, unsigned_type
-from treegen.codegen.c.markers import flatten_with_markers
+from treegen.codegen.c.markers import marker_spans, with_markers
 from treegen.ir.trees import Ensemble
 from treegen.runtime.bins import Bins
+from treegen.runtime.flatten import flatten
 from treegen.runtime.kernel import FlatTree
 from treegen.runtime.oblivious import Oblivious
 from treegen.runtime.plan import FEWEST_TO_BIN, count_cuts, suits_oblivious, suits_quickscorer
@@ -25,13 +26,13 @@ _MOST_VECTOR_CUTS = 1000  # per tree, on average; past this, testing them all is
 
 
 def large_tree_context(model: Ensemble) -> dict[str, Any]:
-    trees = flatten_with_markers(model)
+    trees = with_markers(flatten(model), marker_spans(model))
     return {"traversal": _traversal(trees), "block": 2 * _BLOCK, "leaf_type": _leaf_type(trees)}
 
 
 def ensemble_context(model: Ensemble) -> dict[str, Any]:
     """One kernel for any number of rows and, if it suits the trees, a faster one for many."""
-    trees = flatten_with_markers(model)
+    trees = with_markers(flatten(model), marker_spans(model))
     values, outputs = leaf_table(trees, len(model.base))
     most_rows = max(1, _STACK_BYTES // (8 * len(model.base)))
     can_bin = len(trees) >= FEWEST_TO_BIN and 0 < count_cuts(trees) <= _MOST_VECTOR_CUTS * len(
