@@ -10,7 +10,7 @@ import pytest
 
 import treegen
 from tests.codegen.sql import models
-from tests.codegen.sql.conftest import TRINO, connect
+from tests.codegen.sql.conftest import SPARK, TRINO, connect
 from tests.samples import SAMPLES
 from treegen.ir.features import Feature
 from treegen.ir.trees import CategorySplit, Leaf, NumberSplit, Tree
@@ -205,11 +205,54 @@ def test_a_file_is_checked_outside_its_case(db, old, new, message):
     assert message in fails(db.verify(code=f"{head}}}\n{query.replace(old, new)}", table=None))
 
 
+@DUCKDB
+def test_a_filter_that_only_real_rows_meet(db):
+    db.create()
+    code = f"SELECT CASE WHEN age > 1 THEN 1 ELSE 0 END AS prediction FROM {db.table}"
+    model = models.cut(1.0, name="age")
+    passes(db.verify(model, code=code))
+    filtered = f"{code} WHERE id IS DISTINCT FROM 3"
+    assert "gave 3 rows for 4" in fails(db.verify(model, code=filtered))
+
+
+@ALL
+@pytest.mark.parametrize("options", [{"keep": ["*"]}, {"expression": True}], ids=str)
+@pytest.mark.parametrize("trees", [1, 3])
+def test_other_shapes_of_query(db, options, trees):
+    db.create()
+    model = people_model(trees=trees)
+    passes(db.verify(model, code=db.emit(model, **options)))
+
+
+@DUCKDB
+def test_an_empty_table_and_one_probability(db):
+    db.run(f"CREATE TABLE {db.table} (tenure INTEGER, called TIME)")
+    model, options = treegen.Model(SAMPLES["decided"]), {"probability_of": "yes"}
+    code = db.emit(model, alias={"prediction": "churn"}, **options)
+    assert "but no rows" in passes(db.verify(model, code=code))
+    assert "probabilities: expected [0.15]" in fails(
+        db.verify(model, code=code.replace("0.15", "0.2"))
+    )
+
+
+@POSTGRES
+def test_the_databases_own_time_zone_is_kept(db, engine):
+    db.create("x TIMESTAMPTZ", ["'2020-01-01'"])
+    model = models.cut(86_399.0, kind="date")
+    code = f"SELECT COALESCE(x >= '1970-01-02', FALSE)::integer AS prediction FROM {db.table}"
+    passes(db.verify(model, code=code, url=f"{engine['url']}?options=-ctimezone%3DUTC"))
+    fails(db.verify(model, code=code, url=f"{engine['url']}?options=-ctimezone%3DAsia%2FTokyo"))
+
+
 def test_the_report_says_when_no_table_was_read():
     assert "that needs `url=`" in passes(treegen.verify(PEOPLE, "sql", table="people"))
 
 
-@pytest.mark.parametrize("engine", ["sqlite", "duckdb", "postgres", "clickhouse"], indirect=True)
+@pytest.mark.parametrize(
+    "engine",
+    ["sqlite", "duckdb", "postgres", "clickhouse", pytest.param("spark", marks=SPARK)],
+    indirect=True,
+)
 def test_a_file_is_tried_as_the_engine_loads_it(engine, tmp_path):
     path = tmp_path / "people.csv"
     path.write_text("id,age,plan\n1,20,pro\n2,,basic\n3,40,\n4,41,pro\n")

@@ -22,7 +22,6 @@ from treegen.importers.objects import unwrap
 from treegen.importers.running import dense_rows, run_source
 from treegen.ir.errors import TreegenError
 from treegen.model import Model
-from treegen.tables.options import ReadOptions
 from treegen.targets import options_of
 
 
@@ -31,7 +30,7 @@ def verify(
     target: str | None = None,
     *,
     data: Any = None,
-    reading: ReadOptions | None = None,
+    reading: Mapping[str, Any] | None = None,
     code: str | PathLike[str] | None = None,
     command: str | None = None,
     url: str | None = None,

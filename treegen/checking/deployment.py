@@ -1,6 +1,5 @@
 """Checks SQL against what is in the user's database: their table, and their view of it."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,9 +12,9 @@ from treegen.checking.judging import Judge, failure
 from treegen.checking.result import Check
 from treegen.checking.rows import joined, rows_of_data
 from treegen.checking.runners import CodeFailed, Rows
-from treegen.checking.runners.sql import run_on_columns
+from treegen.checking.runners.sql import add_nan_rows, run_on_columns
 from treegen.checking.runners.sql.query import Query, output_of
-from treegen.checking.storing import probe_roundings, stored
+from treegen.checking.storing import Rounding, probe_roundings, stored
 from treegen.checking.table_faults import missing_columns, value_faults
 from treegen.codegen.sql.options import ALL_COLUMNS
 from treegen.databases.database import Column, Database, DatabaseError, Result
@@ -89,27 +88,15 @@ class Deployment:
 
     def _on_probes(self, subject: str, query: Query) -> Check:
         """A probe's right answer follows from the value as stored; a user's row's, as given."""
-        model, probes, data = self.model, self.probes, self.data
-        thresholds = thresholds_of(model)
-        filled = {}
-        for position, column in self._inputs(query, self.columns[query.table]).items():
-            feature = model.features[position]
-            ways = probe_roundings(feature, probes.encoded[position], thresholds[position])
-            values = stored(feature, column.type, probes.values[position], ways)
-            own = stored(feature, column.type, data.values[position], ["nearest"] * data.size)
-            filled[column.name] = values, own
-        with_nan = self._with_nan(query, {name: values for name, (values, _) in filled.items()})
-        made = probes.size + max(map(len, with_nan.values()), default=0)
-        size = made + data.size
+        model, data = self.model, self.data
+        columns = self._typed(query, self.probes, are_probes=True)
+        made = self.probes.size + len(add_nan_rows(columns, self.database))
         columns = [
-            column._replace(
-                values=[*filled[column.name][0], *with_nan[column.name], *filled[column.name][1]]
-            )
-            if column.name in filled
-            else column._replace(values=[None] * size)
-            for column in self.columns[query.table]
+            column._replace(values=[*column.values, *own.values])
+            for column, own in zip(columns, self._typed(query, data, are_probes=False), strict=True)
         ]
-        found, output = run_on_columns(query, columns, size, self._readings(query, columns))
+        readings = self._readings(query, columns)
+        found, output = run_on_columns(query, columns, made + data.size, readings)
         self.judge = Judge(model, joined(self._rows(found[:made]), data), data.size)
         check = self.judge.check(subject, output)
         if not self.notes and any(row.data_row is not None for row in check.differences):
@@ -121,27 +108,25 @@ class Deployment:
             )
         return check
 
-    def _with_nan(self, query: Query, values: dict[str, list[Any]]) -> dict[str, list[Any]]:
-        """The rows that have NULL in a floating-point column again, with NaN there."""
-        kinds = {column.name: column.type.kind for column in self.columns[query.table]}
-        floats = [x for x in values if self.database.holds_nan and kinds[x].startswith("float")]
-        rows = sorted({row for name in floats for row, x in enumerate(values[name]) if x is None})
-        return {
-            name: [
-                math.nan if cells[row] is None and name in floats else cells[row] for row in rows
-            ]
-            for name, cells in values.items()
-        }
+    def _typed(self, query: Query, rows: Rows, *, are_probes: bool) -> list[Column]:
+        """Every column of the table, holding the rows. One that the model does not use is NULL."""
+        columns, thresholds, filled = self.columns[query.table], thresholds_of(self.model), {}
+        for position, column in self._inputs(query, columns).items():
+            feature = self.model.features[position]
+            ways: list[Rounding] = ["nearest"] * rows.size
+            if are_probes:
+                ways = probe_roundings(feature, rows.encoded[position], thresholds[position])
+            filled[column.name] = stored(feature, column.type, rows.values[position], ways)
+        return [each._replace(values=filled.get(each.name, [None] * rows.size)) for each in columns]
 
     def _on_sample(self, subject: str, query: Query) -> Check:
         subject = f"{subject} on table {query.table}"
         sample = self.database.sample(query.table, SAMPLE_ROWS)
+        readings = self._readings(query, self.columns[query.table])
         try:
-            found, output = query.run(
-                [sample], ["1", *self._readings(query, self.columns[query.table])]
-            )
-            if not found:
-                raise CodeFailed("the query gave no rows")
+            found, output = query.run([sample], ["1", *readings])
+            if len(found) < (size := self._sampled[query.table]):
+                raise CodeFailed(f"the query gave {len(found):,} rows for {size:,}")
             judge = Judge(self.model, self._rows([row[1:] for row in found]), 0)
             return replace(judge.check(subject, output), row_name="row")
         except CodeFailed as error:
@@ -168,7 +153,7 @@ class Deployment:
     def _stored_answers(self, view: str, query: Query) -> Check:
         """A table of answers has no query to run, so its rows are joined to those it came from."""
         database, subject = self.database, f"stored answers {view}"
-        if not query.kept or query.table not in self.columns:
+        if not query.kept or ALL_COLUMNS in query.options.keep or query.table not in self.columns:
             raise TreegenError(
                 f"{view!r} stores its rows; to check them, give `table=` and, as the first "
                 f"`keep=`, a column other than {ALL_COLUMNS} that identifies a row"

@@ -15,8 +15,10 @@ from treegen.checking.result import Check, Verification
 from treegen.checking.rows import joined, no_rows, rows_of_data, rows_of_probes
 from treegen.checking.runners import CodeFailed, Rows, command, runner_for
 from treegen.checking.runners.sql import options_for
+from treegen.checking.runners.sql.statement import names_a_table
 from treegen.checking.storing import in_float32, probe_roundings
-from treegen.databases import connect
+from treegen.codegen.sql.dialects import DIALECTS
+from treegen.databases import connect, dialect_of
 from treegen.ir.trees import Ensemble
 
 
@@ -75,7 +77,8 @@ class Verifier:
         codes = [(subject, text, options_for(text, given)) for subject, text, given in codes]
         _, code, options = codes[0]
         named = view or "table" in options
-        if not (url and (is_file or named)):
+        live = url and (named or (is_file and names_a_table(code, DIALECTS[dialect_of(url)])))
+        if not live:
             for subject, text, own_options in codes:
                 yield self._run(subject, runner_for("sql"), text, {**own_options, "url": url})
             if url or named:
@@ -85,7 +88,7 @@ class Verifier:
                 return
         with connect(url, options.get("dialect")) as database:
             deployment = Deployment(self.model, database, self._probes, self._data)
-            if url and (is_file or named):
+            if live:
                 yield from deployment.checks(codes, view, is_file)
                 self._reported = deployment.judge or self.judge
                 self._notes += deployment.notes

@@ -11,9 +11,7 @@ from treegen.cli.options.code import Code
 from treegen.cli.options.loading import Loading
 from treegen.cli.options.reading import Reading
 from treegen.cli.options.sql import Sql
-from treegen.cli.terminal import progress, show_result
-
-DIFFERENCE = 1
+from treegen.cli.terminal import DIFFERENCE, progress, show_result, with_flags
 
 
 def verify(
@@ -69,6 +67,6 @@ def verify(
             **sql,
             **options,
         )
-    show_result(result)
+    show_result(with_flags(str(result)))
     if not result.ok:
         raise Exit(DIFFERENCE)

@@ -52,7 +52,8 @@ def column_type(declared: str) -> ColumnType:
             return ColumnType(declared, "exact")
         most = 10 ** int(found[1]) - 1
         return ColumnType(declared, "exact", int(found[2] or 0), (-most, most))
-    kind = next((kind for pattern, kind in _KINDS.items() if re.match(pattern, name)), "other")
+    kinds = [kind for pattern, kind in _KINDS.items() if re.match(pattern, name)]
+    kind: TypeKind = kinds[0] if kinds else "other"
     if name.startswith("enum("):
         members = (text.replace("''", "'") for text in re.findall("'((?:[^']|'')*)'", declared))
         return ColumnType(declared, kind, members=tuple(members))

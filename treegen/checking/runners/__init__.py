@@ -50,7 +50,12 @@ class Output(NamedTuple):
                 return {index: picked(column) for index, column in cells.items()}
             return None if cells is None else [cells[row] for row in rows]
 
-        return Output(*map(picked, self[:3]), float32=self.float32)
+        return Output(
+            picked(self.rule_ids),
+            picked(self.predictions),
+            picked(self.probabilities),
+            self.float32,
+        )
 
 
 @dataclass(frozen=True, repr=False)

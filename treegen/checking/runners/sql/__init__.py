@@ -11,7 +11,7 @@ from treegen.checking.runners.sql.query import Query
 from treegen.checking.runners.sql.statement import recorded_options
 from treegen.databases import connect
 from treegen.databases.column_types import TypeKind
-from treegen.databases.database import ROW, Column
+from treegen.databases.database import ROW, Column, Database
 from treegen.ir.features import Feature
 from treegen.ir.trees import Ensemble
 
@@ -23,21 +23,13 @@ def run(model: Ensemble, code: str, rows: Rows, url: str | None = None, **given:
     with connect(url, options.get("dialect")) as database:
         query = Query(model, code, database, options)
         columns = usual_columns(query, rows)
-        twins = _add_nan_rows(columns) if database.holds_nan else []
+        twins = add_nan_rows(columns, database)
         _, output = run_on_columns(query, columns, rows.size + len(twins))
-    originals, copies = (
-        output.of_rows(twins),
-        output.of_rows(range(rows.size, rows.size + len(twins))),
-    )
-    if repr(originals) != repr(copies):
-        row = next(
-            row
-            for n, row in enumerate(twins)
-            if repr(originals.of_rows([n])) != repr(copies.of_rows([n]))
-        )
-        values = {model.features[n].name: column[row] for n, column in rows.values.items()}
-        nan = "''" if database.key == "sqlite" else "NaN"
-        raise CodeFailed(f"the query gives one answer for NULL and another for {nan} in {values}")
+    for twin, row in enumerate(twins, rows.size):
+        if repr(output.of_rows([twin])) != repr(output.of_rows([row])):
+            values = {model.features[n].name: column[row] for n, column in rows.values.items()}
+            nan = "''" if database.key == "sqlite" else "NaN"
+            raise CodeFailed(f"it gives one answer for NULL and another for {nan} in {values}")
     return output.of_rows(range(rows.size))
 
 
@@ -87,12 +79,16 @@ def _type_kind(feature: Feature) -> TypeKind:
     return _TYPE_KINDS.get(feature.kind, "text" if feature.has_text else "float64")
 
 
-def _add_nan_rows(columns: list[Column]) -> list[int]:
+def add_nan_rows(columns: list[Column], database: Database) -> list[int]:
     """Repeat each row that has a missing number, with NaN for NULL. Return which they are."""
-    numbers = (column.values for column in columns if column.type.kind == "float64")
-    rows = sorted({n for values in numbers for n, x in enumerate(values) if x is None})
-    for place, (_, column_type, values) in enumerate(columns):
-        absent = math.nan if column_type.kind == "float64" else None
+    kinds = ("float64", "float32") if database.holds_nan else ()
+    # A column with no value at all is one that the model does not use.
+    numbers = {
+        c.name: c.values for c in columns if c.type.kind in kinds and set(c.values) != {None}
+    }
+    rows = sorted({n for values in numbers.values() for n, x in enumerate(values) if x is None})
+    for place, (name, _, values) in enumerate(columns):
+        absent = math.nan if name in numbers else None
         repeated = [absent if values[n] is None else values[n] for n in rows]
         columns[place] = columns[place]._replace(values=[*values, *repeated])
     return rows

@@ -26,7 +26,11 @@ class Query:
         self.statement = Statement(code, database.dialect)
         self.options = Options(**{**options, "dialect": database.key})
         self.columns = query_columns(model, self.options)
-        self.kept = {name: own for name, own in self.columns.kept.items() if name != ALL_COLUMNS}
+        self.kept = self.columns.kept
+        if ALL_COLUMNS in self.kept:  # the model's inputs stand for all
+            outputs = set(map(database.folded, self.columns.outputs))
+            inputs = self.columns.inputs.values()
+            self.kept = {name: name for name in inputs if database.folded(name) not in outputs}
         if "table" in options and not self._reads(options["table"]):
             read = ".".join(self.statement.table or ())
             raise CodeFailed(f"it reads the table {read!r}, not {options['table']!r}")

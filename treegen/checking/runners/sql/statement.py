@@ -13,7 +13,7 @@ from treegen.ir.errors import TreegenError
 
 _DBT_SOURCE = re.compile(r"(?<=FROM )\{\{ *(?:ref|source)\(([^)]*)\) *\}\}")
 _DBT_TAG = re.compile(r"\{\{ '(\{)' \}\}|^\{\{\s*config\(.*?\)\s*\}\}", re.MULTILINE | re.DOTALL)
-_OPENINGS = ("SELECT", "WITH", "CREATE")
+_OPENINGS = ("SELECT", "WITH", "CREATE", "INSERT")
 # What may follow a table that has no alias.
 _AFTER_TABLE = re.compile(
     r"[),]?|CROSS|FULL|GROUP|HAVING|INNER|JOIN|LEFT|LIMIT|OFFSET|ORDER|RIGHT|SETTINGS|UNION|WHERE"
@@ -42,6 +42,14 @@ def recorded_options(code: str) -> dict[str, Any]:
     if found := re.search(r"^-- Dialect: (\w+)", code, re.MULTILINE):
         options["dialect"] = found[1]
     return options
+
+
+def names_a_table(code: str, dialect: Dialect) -> bool:
+    """False for an expression, and for code that is no query."""
+    try:
+        return Statement(code, dialect).table is not None
+    except CodeFailed:
+        return False
 
 
 class Statement:
@@ -134,7 +142,7 @@ def _without_dbt(code: str, dialect: Dialect) -> str:
     """A dbt model as plain SQL. Other code stays as it is."""
 
     def table(found: re.Match[str]) -> str:
-        opening, closing = dialect.quotes
+        opening, closing = dialect.quotes[0], dialect.quotes[1]
         return ".".join(opening + part + closing for part in re.findall(r"[\w-]+", found[1]))
 
     code, sources = _DBT_SOURCE.subn(table, code)
