@@ -199,7 +199,8 @@ def test_a_model_learned_from_decimal_commas_doubts_a_lone_point(cli):
     assert "could be 8500 or 8.5" in cli("predict amounts.json new.tsv", 2).err
     assert cli("predict amounts.json new.tsv --decimal ,").out.split()[1:] == ["high", "low"]
     Path("new.tsv").write_text("x\n8.500\n9500.5\n")
-    assert cli("predict amounts.json new.tsv").out.split()[1:] == ["low", "high"]
+    assert "line 2" in cli("predict amounts.json new.tsv", 2).err  # line 3 does not decide it
+    assert cli("predict amounts.json new.tsv --decimal .").out.split()[1:] == ["low", "high"]
 
 
 def test_a_model_remembers_the_marks_and_date_order_that_training_settled(cli):

@@ -26,6 +26,7 @@ from treegen.tables.notation import Notation
 from treegen.tables.text import TextColumn, seconds_of_day
 
 ALREADY_NOTED = "treegen.noted"  # in a frame's attrs: its reader has counted unseen categories
+_READY_DTYPES = {"number": "biuf", "boolean": "b"}  # the dtype kinds that need only a cast
 
 
 def encode(
@@ -64,7 +65,7 @@ def encode_column(column: Column, feature: Feature) -> Floats:
 def _without_parsing(column: Column, feature: Feature) -> Floats | None:
     """The fast way, for a column that already has the feature's type."""
     kind = column.dtype.kind
-    if kind in {"number": "biuf", "boolean": "b"}.get(feature.kind, ""):
+    if kind in _READY_DTYPES.get(feature.kind, ""):
         if not isinstance(column, np.ndarray):
             column = column.to_numpy(dtype=np.float64, na_value=np.nan)
         return np.ascontiguousarray(column, dtype=np.float64)
