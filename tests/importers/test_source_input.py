@@ -60,6 +60,10 @@ def test_labels_for_a_booster_that_holds_only_codes(library):
         fitted = xgboost.train({}, training, 3)
         expected = fitted.predict(training)
     np.testing.assert_allclose(treegen.convert(fitted, data=rows).predict(rows), expected, 1e-5)
+    numbered = pd.DataFrame({"shop": rows["shop"].cat.rename_categories([40, 10, 30, 20])})
+    model = treegen.convert(fitted, data=numbered)
+    np.testing.assert_allclose(model.predict(numbered), expected, 1e-5)
+    assert_verified(model, "python", source=fitted)
     with pytest.raises(treegen.TreegenError, match=r"only codes for 'shop'.*has text"):
         treegen.convert(fitted, data=rows.astype(str))
 
@@ -117,5 +121,4 @@ def test_verify_passes_a_right_import_whatever_the_types(case, library):
     fitted = make_pipeline(*steps, booster(library, max_depth=4)).fit(rows, y["binary"])
     model = treegen.convert(fitted, data=rows)
     assert_verified(model, "python", source=fitted)
-    if case != "sparse":
-        assert_verified(model, "python", source=fitted, data=rows)
+    assert_verified(model, "python", source=fitted, data=rows)

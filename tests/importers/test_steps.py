@@ -62,7 +62,8 @@ MONOTONE = {
 def test_monotone_steps(name, library, dtype):
     gaps = "bin" not in name
     x, y = table(gaps)
-    x = (x[["income", "a b", "calls"]] + np.array([60_000, 4, 3])).astype(dtype)
+    x = x[["income", "a b", "calls"]] + np.array([60_000, 4, 3])
+    x = x.assign(income=x["income"] / 10_000).astype(dtype)
     fitted = fit(MONOTONE[name], booster(library), x=x, y=y["binary"])
     data = x if dtype == "float32" else None
     model = check_answers(fitted, x, missing=gaps, positive=name == "box-cox", data=data)
@@ -78,15 +79,20 @@ def test_monotone_steps(name, library, dtype):
         assert_same(fitted, model, rows, 1e-5, leaves=False)
 
 
-def test_a_function_whose_last_bit_goes_against_its_trend_gets_bands():
-    # No function does so on every machine, so this one is made to.
-    from treegen.importers.folding import Tests, on_numbers
-    from treegen.importers.views import Stage
-
-    step = np.spacing(1.0)
-    stage = Stage(lambda x: np.where(x == 1 + 3 * step, 1.0, x), error=4 * step)
-    [cuts], _, _ = on_numbers(Tests(np.array([1.0]), np.array([True]), {}), [stage], np.nan)
-    assert cuts == (1.0, 1 + 2 * step, 1 + 3 * step)
+def test_a_step_whose_last_bit_goes_against_its_trend_gets_bands():
+    x = np.random.default_rng(0).uniform(0, 1, (200, 1))
+    last = HistGradientBoostingClassifier(max_iter=1, max_depth=1)
+    fitted = fit(MONOTONE["normal"], last, x=x, y=x[:, 0] > 0.5)
+    # Runs of neighbouring floats, in which the normal quantile function now and then falls.
+    runs = (x[:40].view(np.int64) + np.arange(500)).view(float)
+    outputs = fitted[0].transform(runs.reshape(-1, 1)).reshape(runs.shape)
+    falls = np.argwhere(np.diff(outputs[:, 50:-50]) < 0)
+    assert len(falls)
+    for run, place in falls[:: len(falls) // 8 + 1]:
+        fitted[-1]._predictors[0][0].nodes["num_threshold"][0] = outputs[run, place + 51]
+        model = treegen.convert(fitted)
+        assert len(model.ensemble.trees[0].nodes[0].thresholds) > 1
+        assert_same(fitted, model, runs[run][:, None], leaves=False)
 
 
 def test_verify_skips_the_numbers_outside_a_functions_domain():

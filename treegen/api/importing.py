@@ -127,6 +127,8 @@ def _listed(items: Iterable[Any] | None, option: str) -> list[Any] | None:
 def _named(
     model: Ensemble, names: list[str] | None, target: str | None, classes: list[Label] | None
 ) -> Ensemble:
+    if names is None and target is None and classes is None:
+        return model
     for option, given, own in (
         ("feature_names", names, model.features),
         ("class_names", classes, model.classes),

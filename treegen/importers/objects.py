@@ -6,8 +6,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from treegen.importers.columns import Columns
-from treegen.importers.fitted import class_of as class_of
-from treegen.importers.fitted import fitted_part, title
+from treegen.importers.fitted import class_of, fitted_part, title
 from treegen.importers.source_model import SourceModel
 from treegen.importers.steps import flattened, inner_steps, prepare
 from treegen.importers.views import Unsupported

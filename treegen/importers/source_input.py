@@ -16,14 +16,14 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature
 from treegen.ir.trees import Ensemble, NumberSplit
 
-_Cuts = dict[int, set[tuple[float, ...]]]  # by feature
+_Cuts = dict[int, set[Any]]  # for each feature, its splits' thresholds or its categories
 
 
 def reread(fitted: Any, model: Ensemble, data: Any) -> Columns:
     """Importing the source again tells how it wants each column.
 
-    The first import may have had a sample of narrow floats or a sparse matrix. So with no `data`,
-    this looks for the sample that gives the model's own thresholds.
+    The first import may have had narrow floats, pandas categories or a sparse matrix as its
+    sample. So with no `data`, this looks for the sample that gives the model's own thresholds.
     """
 
     def attempt(sample: Any) -> tuple[Columns, _Cuts]:
@@ -41,7 +41,9 @@ def reread(fitted: Any, model: Ensemble, data: Any) -> Columns:
         readings.append((columns, dtype, found))
     for _, dtype, found in reversed(readings):  # a frame's columns may differ in type
         dtypes |= {i: dtype for i in wanted if found.get(i) == wanted[i]}
-    for sample in _sample(model, dtypes), *_sparse_samples(model):
+    mixed = _sample(model, dtypes)
+    labelled = {f.name: pd.CategoricalDtype(f.categories) for f in model.features if f.categories}
+    for sample in mixed, mixed.astype(labelled), *_sparse_samples(model):
         with suppress(TreegenError):  # the source cannot have been fed so
             columns, found = attempt(sample)
             if found == wanted:
@@ -50,7 +52,7 @@ def reread(fitted: Any, model: Ensemble, data: Any) -> Columns:
 
 
 def _cuts(model: Ensemble) -> _Cuts:
-    found: _Cuts = {}
+    found: _Cuts = {i: set(f.categories) for i, f in enumerate(model.features) if f.categories}
     for tree in model.trees:
         for node in tree.nodes:
             if isinstance(node, NumberSplit):
