@@ -95,6 +95,13 @@ def test_a_step_whose_last_bit_goes_against_its_trend_gets_bands():
         assert_same(fitted, model, runs[run][:, None], leaves=False)
 
 
+def test_our_own_tree_behind_a_step_keeps_its_labels():
+    x, y = table()
+    last = treegen.TreeClassifier(max_depth=2, class_weight={0: 9, 1: 1})
+    fitted = fit(preprocessing.PowerTransformer(), last, x=x[NUMBERS], y=y["binary"])
+    assert_same(fitted, treegen.convert(fitted), x[NUMBERS], leaves=False)
+
+
 def test_verify_skips_the_numbers_outside_a_functions_domain():
     x, y = table()
     x = x[["calls"]] + 2
@@ -125,6 +132,13 @@ def test_selectors(selector):
     scaler = preprocessing.StandardScaler()
     steps = make_column_transformer((ONE_HOT, ["plan", "zone"]), (scaler, NUMBERS))
     check_answers(fit(steps, selector, TREE, x=x, y=y["multi"]), x, missing=False)
+
+
+def test_a_scaler_after_a_selector_shows_that_the_columns_are_float32():
+    x, y = table()
+    x = x[NUMBERS].astype("float32")
+    steps = selection.VarianceThreshold(2), preprocessing.MinMaxScaler()
+    check_answers(fit(*steps, booster("xgboost"), x=x, y=y["binary"]), x)
 
 
 def test_rfe_as_the_estimator():
@@ -209,6 +223,17 @@ def test_feature_engine_encoders(name, settings):
     steps = [rare] * (name in ("WoEEncoder", "MeanEncoder")) + [getattr(encoding, name)(**settings)]
     model = check_answers(fit(*steps, TREE, x=x, y=y["binary"]), x, missing=False)
     assert model.ensemble.used_features == (0, 1)
+
+
+def test_rare_labels_before_native_categories():
+    need_module("feature_engine")
+    from feature_engine.encoding import RareLabelEncoder
+
+    x, y = table()
+    x = x[["income", "plan"]].astype({"plan": "category"})
+    last = booster("lightgbm", min_data_per_group=5)
+    fitted = fit(RareLabelEncoder(0.1, n_categories=2), last, x=x, y=y["binary"])
+    assert 1 in check_answers(fitted, x, missing=False).ensemble.used_features
 
 
 def test_an_encoder_that_is_no_lookup_is_refused_with_its_library():

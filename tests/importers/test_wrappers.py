@@ -5,12 +5,14 @@ import pandas as pd
 import pytest
 
 import treegen
-from tests.importers.support import NUMBERS, booster, check_answers, table
+from tests.conftest import need_module
+from tests.importers.support import NUMBERS, assert_same, booster, check_answers, table
 
 pytest.importorskip("sklearn")
 from sklearn import ensemble, preprocessing
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.feature_selection import SelectKBest
 from sklearn.model_selection import FixedThresholdClassifier, TunedThresholdClassifierCV
 from sklearn.pipeline import make_pipeline
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -58,6 +60,16 @@ def test_each_fold_keeps_its_own_preprocessing():
     fitted = CalibratedClassifierCV(make_pipeline(steps, classifier("forest")), cv=3)
     x = x.sort_values("plan")  # so that the folds know different categories
     check_answers(fitted.fit(x, np.array(["no", "yes"])[y["binary"][x.index]]), x)
+
+
+def test_a_skops_file_of_a_calibrated_pipeline_needs_no_flag(tmp_path):
+    need_module("skops")
+    import skops.io
+
+    x, y = table()
+    fitted = CalibratedClassifierCV(make_pipeline(SelectKBest(k=2), classifier("tree")), cv=2)
+    skops.io.dump(fitted.fit(x[NUMBERS], y["binary"]), tmp_path / "m.skops")
+    assert_same(fitted, treegen.load(tmp_path / "m.skops"), x[NUMBERS], leaves=False)
 
 
 def test_a_frozen_estimator_and_a_frozen_step():

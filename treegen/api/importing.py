@@ -58,7 +58,7 @@ def load(
     data: Any = None,
     missing_value: float | None = None,
 ) -> Model:
-    """Open a model file of treegen, XGBoost, LightGBM, CatBoost or skops.
+    """Open a model file of treegen, XGBoost, LightGBM, CatBoost or skops, `.rules` or a SQL CASE.
 
     A pickle or joblib file runs code as it loads, so it needs `allow_pickle`. The other options
     are those of `convert`.
@@ -81,6 +81,10 @@ def load(
 
 def _read_file(path: Path, columns: Columns, allow_pickle: bool) -> tuple[Ensemble, Any]:
     """The model, and the library's own object if the file had to be restored to one."""
+    if path.suffix.lower() in (".rules", ".sql"):
+        from treegen.importers.policy.files import read_policy
+
+        return read_policy(path), None
     content = files.read_bytes(path)
     if (ensemble := files.read_model(content, columns)) is not None:
         return ensemble, None

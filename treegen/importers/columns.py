@@ -49,6 +49,7 @@ class Columns:
         # How the source wants its input, as learned while reading it.
         self.own_names: list[str] = []
         self.pandas_categories: dict[int, Sequence[Any]] = {}
+        self.relabelled: set[int] = set()  # pandas categories that a step changes on the way
         self.precisions: dict[int, np.dtype[Any]] = {}  # what each is rounded to before all else
         self.encoded: dict[int, list[Any]] = {}  # the values that an encoder knows
         self.spellings: list[float | None] = []  # of a missing value: NaN or None
@@ -101,7 +102,9 @@ class Columns:
 
     def named_codes(self, view: View, labels: Sequence[Any]) -> Stage:
         """Reads a view as a pandas category column with these categories."""
-        if not view.stages:
+        if view.stages:
+            self.relabelled.add(view.column)
+        else:
             self.pandas_categories[view.column] = labels
         return lookup(labels)
 

@@ -118,7 +118,7 @@ def typed(
             values = column.where(column.notna(), columns.spellings[i])
             if not feature.has_text and columns.spellings[i] is not None:
                 values = values.astype(floats) if values.hasnans else values.infer_objects()
-            cells[i] = values
+            cells[i] = values.astype("category") if i in columns.relabelled else values
     table = pd.DataFrame(cells).set_axis(columns.own_names or range(len(cells)), axis=1)
     if columns.is_sparse:
         from scipy.sparse import csr_matrix

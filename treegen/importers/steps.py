@@ -83,7 +83,9 @@ def _transform(step: Any, matrix: Matrix, columns: Columns) -> Matrix:
         return output
     if _gives_frames(step):
         return replace(output, container="frame")
-    return output.as_array()
+    # After a selector, which computes nothing, the next step can still show the columns' type.
+    still_guessed = matrix.dtypes_are_guessed and _is_selector(step)
+    return replace(output.as_array(), dtypes_are_guessed=still_guessed)
 
 
 def _gives_frames(step: Any) -> bool:
@@ -103,7 +105,7 @@ def _narrow_training_dtype(step: Any) -> np.dtype[Any] | None:
 
 def _selection(step: Any, matrix: Matrix, columns: Columns) -> Matrix:
     if matrix.container == "frame" and not _gives_frames(step):
-        matrix = replace(matrix.as_array(), dtypes_are_guessed=matrix.dtypes_are_guessed)
+        matrix = matrix.as_array()
     pairs = list(zip(matrix.views, step.get_support(), strict=True))
     columns.dropped += (view for view, kept in pairs if not kept)
     return matrix.of(view for view, kept in pairs if kept)
