@@ -1,7 +1,7 @@
 """The emitted query beside orbital's, planning included, on synthetic rows and one thread.
 
 orbital needs scikit-learn below 1.9. Both queries give the label alone, and each is wrapped in a
-sum so that fetching rows is not what is measured.
+sum so that fetching rows is not what is measured. The last case looks one key up in a view.
 """
 
 import sqlite3
@@ -21,6 +21,8 @@ from tests.codegen.sql.servers import postgres
 
 ROWS = {"duckdb": 200_000, "sqlite": 20_000, "postgres": 20_000}
 TRAINING_ROWS = 5_000
+CUSTOMERS = 211_000
+LOOKUP_GOAL = 0.05  # seconds
 
 
 def cases() -> Iterator[tuple[str, Any, int, float]]:
@@ -70,6 +72,31 @@ def database(dialect: str, rows: pd.DataFrame, url: str) -> Iterator[Callable[[s
         yield lambda query: connection.execute(query).fetchall()
 
 
+def key_lookup(url: str) -> Iterator[Result]:
+    """One customer in the view of 150 trees, on PostgreSQL with its default settings."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
+    rows = synthetic(CUSTOMERS)
+    labels = rows.pop("y")
+    fitted = HistGradientBoostingClassifier(max_iter=150, early_stopping=False, random_state=0)
+    fitted.fit(rows[:TRAINING_ROWS], labels[:TRAINING_ROWS])
+    connect = partial(import_module("psycopg").connect, url, prepare_threshold=None)
+    with connect() as connection:
+        columns = ", ".join(f"{name} float8" for name in rows)
+        connection.execute(f"CREATE TABLE customers (id integer PRIMARY KEY, {columns})")
+        with connection.cursor().copy("COPY customers FROM STDIN") as copy:
+            for row in rows.itertuples():
+                copy.write_row(row)
+        options: dict[str, Any] = {"table": "customers", "keep": ["id"], "proba": True}
+        connection.execute(
+            treegen.emit(fitted, "sql", dialect="postgres", view="scored", **options)
+        )
+    with connect() as connection:
+        lookup = partial(connection.execute, "SELECT * FROM scored WHERE id = 123456")
+        case = f"postgres: one key among {CUSTOMERS:,} in a view of 150 trees of 31 leaves"
+        yield Result(case, seconds(lookup), "goal", LOOKUP_GOAL, target=1)
+
+
 def run(tables: Path) -> Iterator[Result]:
     from sklearn.pipeline import make_pipeline
 
@@ -84,5 +111,6 @@ def run(tables: Path) -> Iterator[Result]:
                     ours, peer = (seconds(partial(execute, q)) for q in queries(pipeline, dialect))
                 ratios.append(peer / ours)
                 yield Result(f"{dialect}: {name}", ours, "orbital", peer, target=target)
-    mean = geometric_mean(ratios)
-    yield Result("SQL, geometric mean", mean, "orbital", 1.0, "x", 3, higher_is_better=True)
+        mean = geometric_mean(ratios)
+        yield Result("SQL, geometric mean", mean, "orbital", 1.0, "x", 3, higher_is_better=True)
+        yield from key_lookup(url)

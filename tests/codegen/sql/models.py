@@ -17,16 +17,16 @@ def _stump(feature, split):
     return model([feature], [Tree((split, Leaf((0.0,)), Leaf((1.0,))))])
 
 
-def cut(threshold, missing=0, kind="number", name="x"):
+def cut(threshold, missing=0, kind="number", name="x", **about):
     """Predicts 0 up to the threshold and 1 above it."""
-    return _stump(Feature(name, kind), NumberSplit(0, (threshold,), (1, 2), missing))
+    return _stump(Feature(name, kind, **about), NumberSplit(0, (threshold,), (1, 2), missing))
 
 
-def member(categories, chosen, missing=0, kind="category", name="x"):
+def member(categories, chosen, missing=0, kind="category", name="x", **about):
     """Predicts 1 for the chosen categories and 0 for all others."""
     groups = (frozenset(), frozenset(categories.index(label) for label in chosen))
     split = CategorySplit(0, groups, (1, 2), missing, 0)
-    return _stump(Feature(name, kind, tuple(categories)), split)
+    return _stump(Feature(name, kind, tuple(categories), **about), split)
 
 
 def balanced(leaves, trees=1, classes=(), scores=1, scale=1.0, **how):

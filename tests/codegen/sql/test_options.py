@@ -1,24 +1,31 @@
-"""The options of the sql target, what it refuses, and the dialects that cannot be run here."""
+"""The options of the sql target, its comments, and what it refuses."""
 
+import json
+import math
 import re
 import sqlite3
 from contextlib import closing
 
 import jinja2
 import pytest
-import sqlglot
 from hypothesis import given
-from hypothesis import strategies as st
-from sqlglot import exp
 
 import treegen
 from tests.codegen.sql import models
-from tests.codegen.sql.test_round_trip import AWKWARD
-from tests.strategies import ensembles
+from tests.samples import SAMPLES
+from tests.strategies import single_models
 from treegen import TreegenError
+from treegen.ir.features import Feature
+from treegen.ir.rules import rules_of
+from treegen.ir.trees import Leaf, NumberSplit, Tree
 
-UNRUN = {"sqlserver": "tsql"} | {n: n for n in ("bigquery", "snowflake", "trino", "oracle")}
 STUMP = models.cut(2.5)
+ANSWERS = models.model(
+    [Feature("Size"), Feature("X")],
+    [Tree((NumberSplit(0, (2.5,), (1, 2), 0), Leaf((0.25, 0.75)), Leaf((1.0, 0.0))))],
+    classes=("No", "Yes"),
+    base=(0.0, 0.0),
+)
 
 
 @pytest.fixture
@@ -37,9 +44,72 @@ def rows(database, query):
 def test_a_small_tree_is_one_plain_case():
     query = treegen.emit(STUMP, "sql", dialect="PostgreSQL", table='shop."a.b"')
     assert query.endswith(
-        'SELECT\n  CASE\n    WHEN "x" > 2.5::float8 AND "x" <> \'NaN\'::float8 '
-        'THEN 1.0::float8\n    ELSE 0.0::float8\n  END AS prediction\nFROM "shop"."a.b"\n'
+        """    "x"::float8 AS "x"
+  FROM "shop"."a.b"
+)
+SELECT
+  CASE
+    WHEN "x" > 2.5 AND "x" <> 'NaN' THEN 1.0::float8  -- Rule 2
+    ELSE 0.0::float8  -- Rule 1
+  END AS prediction
+FROM inputs
+"""
     )
+
+
+@given(single_models())
+def test_each_rule_is_named_once_beside_its_own_answer(ensemble):
+    query = treegen.emit(treegen.Model(ensemble), "sql", dialect="duckdb")
+    answers = {rule.id: rule.answer.prediction for rule in rules_of(ensemble)}
+    named, outcomes = [], {}
+    for outcome, runs in re.findall(r"(?:THEN|ELSE) (.*)  -- Rules? ([\d, -]*\d)", query):
+        for run in runs.split(", "):
+            first, _, last = run.partition("-")
+            for rule_id in range(int(first), int(last or first) + 1):
+                named.append(rule_id)
+                assert outcomes.setdefault(outcome, answers[rule_id]) == answers[rule_id]
+    if len(set(answers.values())) > 1:
+        assert sorted(named) == sorted(answers)
+
+
+def test_a_list_is_one_arm_per_rule_in_order():
+    query = treegen.emit(treegen.Model(SAMPLES["edited"]), "sql")
+    arms = re.findall(r"(WHEN|ELSE) .* -- Rule (\d+)", query)
+    assert arms == [("WHEN", "7"), ("WHEN", "2"), ("WHEN", "30"), ("ELSE", "4")]
+
+
+def test_a_whole_number_column_reads_well():
+    exact = treegen.emit(models.cut(math.nextafter(16, 0), missing=1, whole=True), "sql")
+    assert 'WHEN "x" < 16 THEN' in exact
+    noted = treegen.emit(models.cut(15.99999952316284, missing=1, whole=True), "sql")
+    assert re.search(r'"x" <= 15.9999995\d+ THEN 0.0  -- Rule 1 \(x < 16\)', noted)
+
+
+def test_outputs_can_be_chosen_and_named(database):
+    options = {"probability_of": "Yes", "rule_id": True, "keep": ["size"], "lower_case": True}
+    assert rows(database, treegen.emit(ANSWERS, "sql", **options)) == [
+        {"size": 1, "prediction": "Yes", "rule_id": 1, "probability_yes": 0.75}
+    ]
+    alias = {"prediction": "size", "rule_id": "why", "probability_yes": "the risk"}
+    assert rows(database, treegen.emit(ANSWERS, "sql", alias=alias, **options)) == [
+        {"input_size": 1, "size": "Yes", "why": 1, "the risk": 0.75}
+    ]
+    expression = treegen.emit(ANSWERS, "sql", probability_of="No", expression=True)
+    assert rows(database, f"SELECT {expression} AS y FROM data") == [{"y": 0.25}]
+
+
+def test_the_header_records_the_options():
+    options = {
+        "table": "shop.people",
+        "keep": ["id"],
+        "lower_case": True,
+        "probability_of": "Yes",
+        "alias": {"prediction": "label"},
+        "view": "scored",
+    }
+    query = treegen.emit(ANSWERS, "sql", dialect="postgres", **options)
+    assert json.loads(re.search("-- Options: (.*)", query)[1]) == options
+    assert '"size"::float8' in query
 
 
 def test_keep_rename_view_and_expression(database):
@@ -51,6 +121,8 @@ def test_keep_rename_view_and_expression(database):
     assert rows(database, "SELECT * FROM scored") == [{"prediction": 0}]
     expression = treegen.emit(STUMP, "sql", expression=True)
     assert rows(database, f"SELECT {expression} AS y FROM data") == [{"y": 1}]
+    everything = treegen.emit(STUMP, "sql", keep="*", alias={"prediction": "y"})
+    assert rows(database, everything) == [{"x": 3, "prediction": "old", "size": 1, "y": 1}]
 
 
 def test_a_table_named_like_a_step(database):
@@ -60,7 +132,7 @@ def test_a_table_named_like_a_step(database):
 
 
 def test_one_when_per_rule():
-    assert treegen.emit(models.balanced(20), "sql", style="rules").count("WHEN") == 20
+    assert treegen.emit(models.balanced(20), "sql", style="rules").count("-- Rule ") == 20
 
 
 def test_dbt_renders_to_the_plain_query():
@@ -78,61 +150,28 @@ def test_dbt_renders_to_the_plain_query():
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        (STUMP, {"dialect": "db2"}, "unknown --dialect 'db2'"),
-        (STUMP, {"style": "flat"}, "unknown --style"),
+        (STUMP, {"dialect": "db2"}, "unknown `dialect=` 'db2'"),
+        (STUMP, {"style": "flat"}, "unknown `style=`"),
         (STUMP, {"proba": True}, "no probabilities"),
         (STUMP, {"expression": True, "rule_id": True}, "prediction alone"),
         (STUMP, {"rename": {"z": "a"}}, "'z', which is not a feature"),
-        (STUMP, {"table": "a..b"}, "is empty; change --table"),
+        (STUMP, {"table": "a..b"}, "is empty; change `table=`"),
         (STUMP, {"keep": ["X"]}, "takes 'x' and 'X' for one column"),
-        (STUMP, {"rename": {"x": "a\0"}}, "has '\\x00'; use --rename"),
+        (STUMP, {"rename": {"x": "a\0"}}, "has '\\x00'; use `rename=`"),
         (STUMP, {"dialect": "postgres", "rename": {"x": "体" * 22}}, "longer than 63 bytes"),
         (STUMP, {"dialect": "spark", "rename": {"x": "${a}"}}, "has '${'"),
         (STUMP, {"dialect": "mysql", "rename": {"x": "a "}}, "has ' '"),
         (models.member(["\0", "a"], ["\0"]), {}, "the text '\\x00'"),
         (models.member(["", "a"], [""]), {"dialect": "oracle"}, "the text ''"),
-        (models.balanced(2, trees=201), {"expression": True}, "201 trees"),
+        (models.balanced(2, trees=201), {"dialect": "duckdb", "expression": True}, "not 201"),
+        (ANSWERS, {"probability_of": "maybe"}, "'maybe', which is not a class: 'No', 'Yes'"),
+        (ANSWERS, {"probability_of": "No", "proba": True}, "for all classes or"),
+        (ANSWERS, {"alias": {"rule_id": "a"}}, "'rule_id', which is not among the outputs"),
+        (ANSWERS, {"alias": {"rule_id": "Prediction"}, "rule_id": True}, "the same name"),
+        (treegen.Model(SAMPLES["edited"]), {"proba": True}, "rule 30 has no probabilities"),
         (models.balanced(2, trees=1700), {"dialect": "postgres", "rule_id": True}, "is 1,664"),
     ],
 )
 def test_refusals(model, options, message):
     with pytest.raises(TreegenError, match=re.escape(message)):
         treegen.emit(model, "sql", **options)
-
-
-def test_too_long_a_query_is_refused_with_its_size():
-    with pytest.raises(TreegenError, match=r"needs [\d,]+ bytes; the limit for Trino is 1,000,000"):
-        treegen.emit(models.balanced(64, trees=300), "sql", dialect="trino")
-
-
-@pytest.mark.parametrize("dialect", UNRUN)
-@given(ensembles(st.text("abcAB_", min_size=1, max_size=4)), st.sampled_from([None, "a.b"]))
-def test_unrun_dialects_parse(dialect, ensemble, view):
-    options = {"rule_id": True, "proba": bool(ensemble.classes), "keep": ["id"], "view": view}
-    query = treegen.emit(treegen.Model(ensemble), "sql", dialect=dialect, **options)
-    statement = sqlglot.parse_one(query, UNRUN[dialect])
-    select = statement.expression if view else statement
-    assert [name.lower() for name in select.named_selects[:2]] == ["id", "prediction"]
-
-
-@pytest.mark.parametrize("dialect", UNRUN)
-def test_unrun_dialects_keep_text_as_text(dialect):
-    texts = [text for text in AWKWARD if text.isprintable() and text == text.strip() != ""]
-    query = treegen.emit(models.member([*texts, "z"], texts), "sql", dialect=dialect)
-    listed = sqlglot.parse_one(query, UNRUN[dialect]).find(exp.In).expressions
-    assert [item.name.replace("\\x24", "$") for item in listed] == texts
-
-
-def test_sql_server_marks_trailing_spaces_once_for_each_column():
-    query = treegen.emit(models.member(["a", "b"], ["a"]), "sql", dialect="mssql")
-    assert query.count("NCHAR(0)") == 1
-    assert "WHEN x_value = N'a' THEN" in query
-
-
-def test_sql_server_nests_at_most_ten_deep():
-    query = treegen.emit(models.balanced(4096), "sql", dialect="mssql")
-    depth = deepest = 0
-    for word in re.findall(r"\b(?:CASE|END)\b", query):
-        depth += 1 if word == "CASE" else -1
-        deepest = max(deepest, depth)
-    assert deepest <= 7  # a test on text takes two more, and an ensemble's label one

@@ -75,6 +75,8 @@ class Dialect:
     # evaluated, and raised, while the query is planned.
     error: str = "CAST({0} || {1} AS INTEGER)"
     error_has_type: bool = True  # so it needs a cast to stand in a CASE
+    lower: str = "LOWER({0})"  # to compare with words such as 'null'
+    trim_spaces: str = "TRIM({0})"  # and no other white space
     trim: str = "TRIM({0}, {1})"  # any of the characters {1}
     substring: str = "SUBSTR"
     greatest: str = "GREATEST"

@@ -56,6 +56,7 @@ DIALECTS = {
         nan_compares_as=inf,
         error="error({0} || {1})",
         error_has_type=False,
+        trim_spaces="TRIM({0}, ' ')",
     ),
     "postgres": Dialect(
         "PostgreSQL",
@@ -98,7 +99,7 @@ DIALECTS = {
         as_text="CONVERT({0} USING utf8mb4)",
         exact="CAST({0} AS BINARY)",
         is_text="COERCIBILITY({0}) < 5",  # ENUM too, whose cast to a number gives its index
-        is_typed="COERCIBILITY({0}) >= 5",
+        is_typed="CHARSET({0}) = 'binary'",  # BIT too
         is_boolean="CHARSET({0}) = 'binary' AND {0} IN (0, 1)",
         boolean_value="{0} = 1",
         integer_booleans=True,
@@ -106,6 +107,7 @@ DIALECTS = {
         guesses_dates=True,
         matches="{0} REGEXP {1}",
         error="EXP(999 + LENGTH(CONCAT({0}, {1})))",  # an overflow quotes its expression
+        lower="CAST(LOWER({0}) AS BINARY)",  # the usual collation ignores control characters
         trim="REGEXP_REPLACE({0}, CONCAT('^[', {1}, ']+|[', {1}, ']+$'), '')",
         fence="HAVING TRUE",  # unlike LIMIT, it lets a filter through to the table
         size=16_000_000,
@@ -243,7 +245,7 @@ DIALECTS = {
         is_nan="IS_NAN({0})",
         not_nan="NOT IS_NAN({0})",
         error="ERROR({0} || {1})",
-        error_has_type=False,
+        trim_spaces="TRIM({0}, ' ')",
         columns=10_000,
         size=1_024_000,
         view_size=256_000,
@@ -280,6 +282,7 @@ DIALECTS = {
         not_nan="NOT is_nan({0})",
         error="fail({0} || {1})",
         error_has_type=False,
+        trim_spaces="TRIM({0}, ' ')",
         subtotal="IF(is_nan({0}), nan(), {0})",  # a column that is used twice is not inlined
         term="IF(is_nan({0}), nan(), {0})",
         arms=600,

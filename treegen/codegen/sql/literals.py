@@ -131,8 +131,16 @@ def _safe_digits(x: float) -> str:
 
 
 def moment(dialect: Dialect, seconds: float) -> str:
-    spelling = dialect.timestamp if seconds % 86_400 else dialect.date
-    return spelling.format(str(datetime(1970, 1, 1) + timedelta(seconds=seconds)))
+    """A date if it is midnight, and else a timestamp."""
+    return (dialect.timestamp if seconds % 86_400 else dialect.date).format(_iso(seconds))
+
+
+def timestamp(dialect: Dialect, seconds: float) -> str:
+    return dialect.timestamp.format(_iso(seconds))
+
+
+def _iso(seconds: float) -> str:
+    return str(datetime(1970, 1, 1) + timedelta(seconds=seconds))
 
 
 def time_of_day(dialect: Dialect, seconds: float) -> str:

@@ -189,7 +189,8 @@ class _Statement:
     def _step_name(self, name: str, substitute: str) -> str:
         """A column passes through the steps under its own name, unless they need that name."""
         key = name.upper().lower()
-        if key in self._taken or _OWN_NAME.fullmatch(key):
+        is_padded = name != name.strip()  # MySQL trims an alias
+        if key in self._taken or _OWN_NAME.fullmatch(key) or is_padded:
             return substitute
         self._taken.add(key)
         return self._quoted(name)
@@ -254,8 +255,3 @@ def _header(model: Ensemble, options: Options, size: int) -> str:
         dated=any(model.features[position].kind == "date" for position in model.used_features),
         settings=dialect.settings if size > dialect.default_size else (),
     )
-
-
-# TRANSITIONAL
-def column_names(model: Ensemble, rename: Mapping[str, str]) -> dict[int, str]:
-    return query_columns(model, Options(dialect="postgres", rename=rename)).inputs

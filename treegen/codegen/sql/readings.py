@@ -78,7 +78,7 @@ class _Reader:
         self._string = partial(literals.string, dialect)
         self._text = dialect.as_text.format(column)
         self._trimmed = f"TRIM({self._text})"
-        self._word = f"LOWER({self._trimmed})"
+        self._word = dialect.lower.format(self._trimmed)
         self._is_text = dialect.is_text.format(column)
         self._is_typed = dialect.is_typed.format(column) or f"NOT {self._is_text}"
         self._parsed = dialect.text_as_double.format(column) or dialect.as_double.format(self._text)
@@ -90,7 +90,7 @@ class _Reader:
             return self._category()
         read, literal = {
             "boolean": (self._boolean, literals.threshold),
-            "date": (self._date, literals.moment),
+            "date": (self._date, literals.timestamp),
             "time": (self._time, literals.time_of_day),
         }.get(feature.kind, (self._number, literals.threshold))
         value = read()
@@ -171,7 +171,7 @@ class _Reader:
     def _category_text(self, wanted: list[str]) -> str:
         dialect, spaces = self._dialect, padding(self._feature)
         if spaces == " ":
-            return self._trimmed
+            return dialect.trim_spaces.format(self._text)
         if spaces:
             return dialect.trim.format(self._text, self._string(spaces))
         listed = ", ".join(self._string(text) for text in wanted if not text.endswith(" "))
