@@ -26,6 +26,7 @@ TARGETS = {
     "javascript": Target(
         "codegen.javascript:emit_javascript", ".mjs", "checking.runners.javascript:run"
     ),
+    "rules": Target("prose.rules_file:emit_rules", ".rules"),
     "text": Target("prose.documents:emit_text", ".txt"),
     "markdown": Target("prose.documents:emit_markdown", ".md"),
     "csv": Target("prose.documents:emit_csv", ".csv"),

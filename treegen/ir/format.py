@@ -108,7 +108,7 @@ def from_document(document: dict[str, Any]) -> Ensemble:
         check_size(sum(len(tree["nodes"]) for tree in document["trees"]), limits.MAX_NODES, "nodes")
         is_format_1 = version == 1
         model = Ensemble(
-            features=tuple(map(_feature, _list(document["features"]))),
+            features=tuple(map(feature_from, _list(document["features"]))),
             trees=tuple(map(_tree, _list(document["trees"]))),
             target=document["target"],
             classes=_list(document["classes"]),
@@ -116,7 +116,7 @@ def from_document(document: dict[str, Any]) -> Ensemble:
             output=_format_1_stage(document) if is_format_1 else _stage(document["output"]),
             source=document["source"],
             target_spelling=spelling_from(document["target_spelling"]),
-            provenance=Provenance() if is_format_1 else _provenance(document["provenance"]),
+            provenance=Provenance() if is_format_1 else provenance_from(document["provenance"]),
         )
     except KeyError as error:
         raise TreegenError(f"the model is not valid: the field {error} is absent") from error
@@ -162,7 +162,7 @@ def _floats(values: object) -> tuple[float, ...]:
     return tuple(map(_float, _list(values)))
 
 
-def _feature(stored: dict[str, Any]) -> Feature:
+def feature_from(stored: dict[str, Any]) -> Feature:
     own = _record(stored)
     own["spelling"] = spelling_from(own.get("spelling", {}))
     own["missing_share"] = _float(own.get("missing_share"))
@@ -173,7 +173,7 @@ def spelling_from(stored: dict[str, Any]) -> Spelling:
     return Spelling(**_record(stored))
 
 
-def _provenance(stored: dict[str, Any]) -> Provenance:
+def provenance_from(stored: dict[str, Any]) -> Provenance:
     own = _record(stored)
     own |= {key: _floats(stored.get(key, [])) for key in ("class_weights", "decided_at")}
     return Provenance(**own | {"fidelity": _float(own.get("fidelity"))})

@@ -93,7 +93,9 @@ def _ranges(gains: Floats, penalty: float) -> tuple[Floats, Floats, Floats]:
 
 def _bin_tops(column: Floats, most: int) -> Floats:
     """The highest value of each bin. Bins hold about as many rows each."""
-    values, counts = np.unique(column[~np.isnan(column)], return_counts=True)
+    # No finite threshold lies between -inf and the lowest double, so they count as one value.
+    present = np.maximum(column[~np.isnan(column)], np.finfo(np.float64).min)
+    values, counts = np.unique(present, return_counts=True)
     if len(values) <= most:
         return values if len(values) else np.zeros(1)
     # A very common value, such as the zero of an amount, must not use up the other values' bins.

@@ -11,7 +11,7 @@ from treegen.learners.arrays import Floats
 from treegen.learners.folds import assign_folds
 from treegen.learners.lists.bins import BinnedColumns
 from treegen.learners.lists.export import to_list
-from treegen.learners.lists.losses import Brier, Errors, Loss
+from treegen.learners.lists.losses import Errors, LogLoss, Loss
 from treegen.learners.lists.search import Problem, RuleList
 from treegen.tables.training import Training
 
@@ -37,7 +37,7 @@ def fit_list(
 ) -> Tree:
     """The leaves hold each rule's weighted class shares."""
     weights = np.ones(len(training.target)) if weights is None else weights
-    loss: Loss = Errors(len(training.classes)) if positive is None else Brier()
+    loss: Loss = Errors(len(training.classes)) if positive is None else LogLoss()
     problem = Problem(
         BinnedColumns(training.features, training.columns),
         training.target if positive is None else (training.target == positive).astype(np.intp),

@@ -6,6 +6,9 @@ import numpy as np
 
 from treegen.learners.arrays import Floats
 
+_NATS = 0.25  # the loss for one nat, so that the same penalties suit errors and log loss
+_LEAST_RATE = 1e-4  # a rate of zero would have an infinite loss
+
 
 class Loss(Protocol):
     classes: int
@@ -44,8 +47,8 @@ class Errors:
         return losses
 
 
-class Brier:
-    """The squared error of the rate of class 1, which rewards any difference in that rate."""
+class LogLoss:
+    """The log loss of the rate of class 1, which rewards any difference in that rate."""
 
     classes = 2
 
@@ -53,11 +56,12 @@ class Brier:
         return self._predicting(counts[1] / counts.sum() if counts.any() else 0.5)
 
     def better_for(self, label: int, loss: float, random: np.random.Generator) -> Floats:
-        distance = np.sqrt(loss) * random.uniform(0.4, 0.95)
+        distance = -np.expm1(-loss / _NATS) * random.uniform(0.4, 0.95)
         return self._predicting(1 - distance if label else distance)
 
     def worth_of_doubling(self, unaided: float) -> float:
         return 0.002 * unaided
 
     def _predicting(self, rate: float) -> Floats:
-        return np.array([rate**2, (1 - rate) ** 2])
+        rate = min(max(rate, _LEAST_RATE), 1 - _LEAST_RATE)
+        return -_NATS * np.log([1 - rate, rate])

@@ -1,0 +1,1 @@
+"""Rules that people write: a `.rules` file, or a CASE expression in SQL."""
