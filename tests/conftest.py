@@ -23,6 +23,14 @@ def pytest_addoption(parser):
     parser.addoption("--refresh-snapshots", action="store_true", help="rewrite tests/snapshots")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    """So that compiled models are not left in the user's own cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 def need(found, what):
     """Skip a test that lacks an engine or library on a user's machine; fail it in CI."""
     if not found:

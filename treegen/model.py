@@ -94,6 +94,17 @@ class Model:
 
         return importance(self.ensemble, None if rows is None else self._encode(rows))
 
+    def compile(self, *, n_jobs: int = 1) -> "Model":
+        """The same model, predicting through C that this machine's compiler builds.
+
+        `n_jobs` threads share a large batch; -1 means one per core.
+        """
+        from treegen.codegen.c.compiled import CompiledPredictor
+
+        compiled = _CompiledModel(self.ensemble, self.restored)
+        compiled._predictor = CompiledPredictor(self.ensemble, n_jobs)
+        return compiled
+
     def to_dict(self) -> Any:
         """The tree as nested dicts, `{feature: {value: subtree or label}}`."""
         from treegen.importers.nested_dict import to_nested_dict
@@ -132,3 +143,10 @@ class Model:
         from treegen.tables.encoding import encode
 
         return encode(rows, self.ensemble.features, self.ensemble.used_features, note=True)
+
+
+class _CompiledModel(Model):
+    _predictor: Any  # a CompiledPredictor, which has predict, predict_proba and apply
+
+    def _encode(self, rows: Rows) -> tuple[dict[int, NDArray[np.float64]], int]:
+        return self._predictor.one_row(rows) or super()._encode(rows)

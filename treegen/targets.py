@@ -16,6 +16,11 @@ class Target(NamedTuple):
     suffix: str | None = None  # of the files that `-o` writes it to
     runner: str | None = None  # runs the text for `verify`, as checking/runners describes
 
+    @property
+    def is_page(self) -> bool:
+        """Whether it is only for reading. The others are run, or loaded again."""
+        return self.emitter.startswith("prose.") and self.suffix != ".rules"
+
 
 TARGETS = {
     "python": Target("codegen.python:emit_python", ".py", "checking.runners.python:run"),
@@ -25,6 +30,12 @@ TARGETS = {
     "c-header": Target("codegen.c.source:emit_header", ".h"),
     "javascript": Target(
         "codegen.javascript:emit_javascript", ".mjs", "checking.runners.javascript:run"
+    ),
+    "java": Target("codegen.typed.java:emit_java", ".java", "checking.runners.typed:run_java"),
+    "go": Target("codegen.typed.go:emit_go", ".go", "checking.runners.typed:run_go"),
+    "rust": Target("codegen.typed.rust:emit_rust", ".rs", "checking.runners.typed:run_rust"),
+    "csharp": Target(
+        "codegen.typed.csharp:emit_csharp", ".cs", "checking.runners.typed:run_csharp"
     ),
     "rules": Target("prose.rules_file:emit_rules", ".rules"),
     "text": Target("prose.documents:emit_text", ".txt"),

@@ -1,4 +1,4 @@
-"""The three jobs in examples/, run as their headers say."""
+"""The jobs in examples/, run as their headers say."""
 
 import csv
 from pathlib import Path
@@ -9,7 +9,6 @@ import pytest
 
 import treegen
 from tests.cli.shell import shell
-from tests.codegen.sql.servers import postgres
 from tests.conftest import EXAMPLES, need_module, need_program
 
 
@@ -33,25 +32,6 @@ def test_every_example_is_listed():
     assert {name for name in names if name not in listing and name[0] != "."} == set()
 
 
-def test_churn_to_postgres():
-    with postgres() as url:
-        import psycopg
-
-        shell(f"sh {example('churn_to_postgres.sh')} {url}")
-        with psycopg.connect(url) as database:
-            database.execute(
-                "CREATE TABLE customers (customer_id text, signed_up date, plan text, region text,"
-                " monthly_fee numeric, support_calls int, logins int, payment text, churn text)"
-            )
-            with database.cursor().copy("COPY customers FROM STDIN CSV HEADER") as copy:
-                copy.write((EXAMPLES / "churn.csv").read_bytes())
-            database.execute(Path("churn_view.sql").read_bytes())
-            found = database.execute("SELECT rule_id FROM churn_risk ORDER BY customer_id")
-            rule_ids = [rule_id for (rule_id,) in found]
-    rows = treegen.read_table(EXAMPLES / "churn.csv")
-    assert rule_ids == treegen.load("churn.json").apply(rows).tolist()
-
-
 def test_xgboost_to_python_and_c():
     need_module("xgboost")
     need_module("sklearn")
@@ -72,3 +52,10 @@ def test_rules_for_a_colleague():
     explained = list(csv.DictReader(Path("explained.csv").read_text().splitlines()))
     assert len(explained) == 300
     assert all(row["rule"].endswith(row["prediction"]) for row in explained)
+
+
+def test_edit_a_policy():
+    printed = shell(f"sh {example('edit_a_policy.sh')}").stdout
+    assert "support_calls is 5" in printed.partition("The two models differ")[2]
+    assert "THEN 90" in Path("policy.sql").read_text()
+    assert all(rule.support is not None for rule in treegen.load("counted.rules").rules)

@@ -76,7 +76,7 @@ class Difference:
 
 
 def regions_of(changes: Changes) -> tuple[Region, ...]:
-    wording = Wording(Ensemble(changes.features, (Tree((Leaf((0.0,)),)),)), exact=True)
+    wording = Wording(Ensemble(changes.features, (Tree((Leaf((0.0,)),)),)))
     wording.include(test for change in changes.found for test in change.tests)
     features = changes.features
     return tuple(

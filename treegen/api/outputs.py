@@ -16,6 +16,7 @@ MODEL_FILE = "json"
 _BY_SUFFIX = {".json": MODEL_FILE} | {t.suffix: name for name, t in TARGETS.items() if t.suffix}
 # A slip in one of these shows on any model, so it need not cost the user a long run.
 _REHEARSED = {"dialect", "style", "prefix", "lang", "sort"}
+_FILTERS = ("classes", "min_support", "min_confidence")
 _ONE_LEAF = Model(
     Ensemble((Feature("x"),), (Tree((Leaf((1.0, 0.0), 1, (1, 0)),)),), "y", (0, 1), (0.0, 0.0))
 )
@@ -33,7 +34,8 @@ class Outputs:
         self, outputs: Sequence[Output], options: Mapping[str, object], inputs: Inputs
     ) -> None:
         check_outputs((path for _, path in outputs), inputs)
-        self._options = {output: _taken(output.target, options) for output in outputs}
+        _check_filters(outputs, options)
+        self._options = {output: _taken(output, options) for output in outputs}
         for name in options:
             if not any(name in taken for taken in self._options.values()):
                 takers = [target for target in TARGETS if name in options_of(target)]
@@ -90,10 +92,26 @@ def _implied(options: Iterable[str]) -> str:
     return next((name for name in ("text", *TARGETS) if wanted <= {*options_of(name)}), "text")
 
 
-def _taken(target: str | Path, options: Mapping[str, object]) -> dict[str, object]:
+def _check_filters(outputs: Sequence[Output], options: Mapping[str, object]) -> None:
+    """A page that hides some rules must not be approved beside code that still runs them."""
+    filters = [name for name in _FILTERS if name in options]
+    for target, path in outputs if filters else ():
+        if isinstance(target, Path) or (target in TARGETS and TARGETS[target].is_page):
+            continue
+        raise TreegenError(
+            f"`{filters[0]}=` only hides rules from a page, and {path or f'the {target} output'} "
+            "would still apply them all. To choose which rows get a label, use decide; "
+            "to filter a page alone, write it in a command of its own"
+        )
+
+
+def _taken(output: Output, options: Mapping[str, object]) -> dict[str, object]:
+    target, path = output
     if isinstance(target, Path):
         return dict(options)
     names = [] if target == MODEL_FILE else options_of(target)
+    if path and path.suffix == ".java":  # javac wants a public class to have its file's name
+        options = {"class_name": path.stem, **options}
     return {name: options[name] for name in names if name in options}
 
 

@@ -3,8 +3,38 @@
 import re
 
 KEYWORDS = frozenset(
-    "above after and anything at before below between column details else false group if "
-    "impossible is missing new none not on one or otherwise present rule target then to true".split()
+    [
+        "above",
+        "after",
+        "and",
+        "anything",
+        "at",
+        "before",
+        "below",
+        "between",
+        "column",
+        "details",
+        "else",
+        "false",
+        "group",
+        "if",
+        "impossible",
+        "is",
+        "missing",
+        "new",
+        "none",
+        "not",
+        "on",
+        "one",
+        "or",
+        "otherwise",
+        "present",
+        "rule",
+        "target",
+        "then",
+        "to",
+        "true",
+    ]
 )
 _PLAIN_WORDS = re.compile(r"[^\W\d]\w*( \w+)*")
 

@@ -6,9 +6,11 @@ from dataclasses import replace
 from math import isfinite
 
 from treegen.ir import limits
+from treegen.ir.cells import is_gap
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Label
 from treegen.ir.format import encode
+from treegen.ir.nulls import NULL_WORDS
 from treegen.ir.rules import Rule, rules_of
 from treegen.ir.rules_syntax import KINDS, NUMBER, WHOLE_NUMBER, ZERO_OR_ONE, is_plain
 from treegen.ir.trees import Ensemble, Leaf, Tally
@@ -71,7 +73,9 @@ def _rule(model: Ensemble, wording: Wording, rule: Rule, figures: str) -> list[s
     if isinstance(label, float) and not isfinite(label):
         raise TreegenError(f"rule {rule.id} predicts {label}, which a .rules file cannot hold")
     indent = " " * len(heading)
-    outcome = f"{_name(model.target)} is {_name(label) if isinstance(label, str) else _value(label)}"
+    outcome = (
+        f"{_name(model.target)} is {_name(label) if isinstance(label, str) else _value(label)}"
+    )
     if rule.tests:
         first, *others = map(wording.sentence, rule.tests)
         lines = [f"{heading}IF {first}", *(f"{indent}AND {other}" for other in others)]
@@ -120,8 +124,13 @@ def _kind(feature: Feature) -> str:
         kind = _values(feature.categories)
     else:
         kind = next(words for words, own in KINDS.items() if own == feature.kind)
-    markers = _values(feature.spelling.missing)
+    markers = _values([word for word in feature.spelling.missing if not _is_usual(word)])
     return f"{kind}; missing as {markers}" if markers else kind
+
+
+def _is_usual(marker: str) -> bool:
+    """Markers such as NA surprise nobody, so they stand among the details."""
+    return is_gap(marker) or marker in NULL_WORDS
 
 
 def _groups(model: Ensemble) -> dict[str, list[Label]]:
@@ -144,8 +153,10 @@ def _details(model: Ensemble, check: str) -> Iterator[str]:
             feature.name,
             had_missing=feature.had_missing,
             float32=feature.float32,
-            spelling=replace(feature.spelling, missing=()),
-            missing_share=feature.missing_share or None,
+            spelling=replace(
+                feature.spelling, missing=(*filter(_is_usual, feature.spelling.missing),)
+            ),
+            missing_share=round(feature.missing_share or 0, 6) or None,
         )
         if rest != Feature(feature.name):
             yield json.dumps(json.loads(encode(rest)))

@@ -4,6 +4,7 @@ A rule's figures describe the rows that fire it. Those depend on its own conditi
 earlier rules that overlap it, in any order, and on nothing else: not on any rule's id or label.
 """
 
+import re
 from collections.abc import Sequence
 from hashlib import sha256
 from itertools import chain
@@ -29,7 +30,9 @@ def row_checksums(features: Sequence[Feature], rules: Sequence[Sequence[Conditio
     ]
 
 
-def figures_checksum(rows: str, classes: Sequence[Label], leaf: Leaf, held_out: Tally | None) -> str:
+def figures_checksum(
+    rows: str, classes: Sequence[Label], leaf: Leaf, held_out: Tally | None
+) -> str:
     """It covers the figures too, so that nobody takes an edited figure for a counted one."""
     rows_held_out, counts_held_out, mean, _ = held_out or Tally(0.0)
     by_class = [
@@ -49,3 +52,9 @@ def _meaning(feature: Feature, test: Condition) -> str:
     else:
         values = test.negated, sorted(str(feature.categories[code]) for code in test.codes)
     return ascii((feature.name, sorted(feature.spelling.missing), values, test.missing))
+
+
+def readings_checksum(sql: str) -> str:
+    """Of the step that reads the columns in a query of treegen's, to show that it is unedited."""
+    step = re.search(r"^WITH inputs_? AS \($.*?^\)", sql, re.MULTILINE | re.DOTALL)
+    return checksum(step[0].split() if step else None)

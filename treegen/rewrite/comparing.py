@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from treegen.ir.conditions import Among, Condition, Within, both, either
 from treegen.ir.features import Feature, Label, Spelling
-from treegen.ir.inputs import missing_numbers
+from treegen.ir.inputs import missing_numbers, missing_texts
 from treegen.ir.rules import rules_of
 from treegen.ir.trees import Ensemble
 from treegen.rewrite.boxes import MISSING, Box, BoxIndex, Space, bits, overlap
@@ -124,17 +124,17 @@ def _shared_features(old: Ensemble, new: Ensemble) -> tuple[Feature, ...]:
                 f"{_kind(feature)}"
             )
         # A marker that only one of them takes as missing is a value like any other.
-        markers = set(first.spelling.missing) ^ set(feature.spelling.missing)
-        common = tuple(word for word in first.spelling.missing if word not in markers)
+        common = tuple(word for word in first.spelling.missing if word in feature.spelling.missing)
+        markers = set(missing_texts(first)) ^ set(missing_texts(feature))
         extra = sorted(markers) if feature.has_text else []
         shared[feature.name] = replace(
             first,
             categories=tuple(dict.fromkeys([*first.categories, *feature.categories, *extra])),
             spelling=Spelling(missing=common),
-            whole=False,  # the models may differ only between two whole numbers
+            whole=first.whole and feature.whole,
             zero_one=False,
             had_missing=True,
-            float32=first.float32 and feature.float32,
+            float32=False,  # so that no limit is shortened in words
             groups=(),
         )
     return tuple(shared.values())
@@ -159,7 +159,7 @@ def _tests_over(features: Sequence[Feature], model: Ensemble) -> list[list[Condi
             shared = codes[position]
             listed = frozenset(shared[own.categories[code]] for code in test.codes)
             test = test._replace(feature=position, codes=listed)
-            words = own.spelling.missing if own.has_text else missing_numbers(own)
+            words = missing_texts(own) if own.has_text else missing_numbers(own)
             marked = frozenset(shared[word] for word in words if word in shared)
             markers = Among(position, marked, negated=False, missing=False)
         else:

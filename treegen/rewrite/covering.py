@@ -119,7 +119,9 @@ class _Covering:
         box = {feature: hull[feature] for feature in features}
         for feature in features:
             cells = box.pop(feature)
-            allowed = self._space.full[feature] & ~index.cells_of(feature, index.meeting(box, others))
+            allowed = self._space.full[feature] & ~index.cells_of(
+                feature, index.meeting(box, others)
+            )
             box[feature] = widened(self._space.features[feature], cells, allowed)
         # In the order of the tree's own path, which starts with the broadest condition.
         return Labelled(self._space.tidy({f: box[f] for f in hull if f in box}), label)

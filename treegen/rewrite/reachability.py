@@ -1,6 +1,6 @@
 """Which rules of an ordered list can fire, and which rows none of them takes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from treegen.ir.conditions import Condition
@@ -28,17 +28,11 @@ class FirstMatch:
         return next(self.region(rule, within), None) is not None
 
 
-def never_firing(features: Sequence[Feature], rules: Sequence[Sequence[Condition]]) -> list[int]:
-    """Positions of the rules that no row can fire: impossible, or hidden by earlier ones."""
-    ordered = FirstMatch(Space(features, chain.from_iterable(rules)), rules)
-    return [number for number in range(len(rules)) if not ordered.can_fire(number, {})]
-
-
-def unanswered(
-    features: Sequence[Feature], rules: Sequence[Sequence[Condition]]
-) -> tuple[Condition, ...] | None:
-    """Conditions that describe some rows which fit no rule, or None if every row fits one."""
+def first_rows(
+    features: Sequence[Feature], rules: Sequence[Sequence[Condition]], asked: Iterable[int]
+) -> dict[int, tuple[Condition, ...]]:
+    """For each of the asked rules that can fire: conditions that describe some rows that fire it."""
     space = Space(features, chain.from_iterable(rules))
-    index = BoxIndex(space, map(space.box, rules))
-    box = next(index.remainder({}, index.all), None)
-    return None if box is None else space.tests(box)
+    ordered = FirstMatch(space, rules)
+    boxes = ((rule, next(ordered.region(rule, {}), None)) for rule in asked)
+    return {rule: space.tests(box) for rule, box in boxes if box is not None}

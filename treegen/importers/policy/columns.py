@@ -70,7 +70,9 @@ class Column:
         if self.feature.in_seconds:
             # A limit at the very start or end of the day or the calendar bounds nothing.
             is_time = self.kind == "time"
-            first, last = (0, limits.LAST_TIME) if is_time else (limits.FIRST_SECOND, limits.LAST_SECOND)
+            first, last = (
+                (0, limits.LAST_TIME) if is_time else (limits.FIRST_SECOND, limits.LAST_SECOND)
+            )
             low, high = (-inf if x < first else inf if x > last else x for x in (low, high))
         return Within(self.position, ((low, high),) if low < high else (), missing=False)
 

@@ -78,7 +78,9 @@ class ConditionReader:
     def _bounds(self, *tokens: Token | None) -> Condition:
         pairs = zip(tokens[::2], tokens[1::2], strict=True)
         bounds: list[Condition] = [
-            self._column.compared(_COMPARISON_OF[" ".join(words.lower().split())], self._exact(limit))
+            self._column.compared(
+                _COMPARISON_OF[" ".join(words.lower().split())], self._exact(limit)
+            )
             for words, limit in pairs
             if words and limit
         ]
@@ -168,5 +170,6 @@ class ConditionReader:
     def _misfit(self, token: Token) -> Exception:
         column = self._column
         return fault(
-            token, f"{column.feature.name!r} is {MEANINGS[column.kind]}, so {token} does not fit here"
+            token,
+            f"{column.feature.name!r} is {MEANINGS[column.kind]}, so {token} does not fit here",
         )

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from treegen.ir.errors import TreegenError
+from treegen.ir.errors import TreegenError, require
 from treegen.ir.trees import Ensemble
 
 MOST_BYTES = 20_000_000
@@ -20,6 +20,7 @@ def read_policy(path: Path) -> Ensemble:
     try:
         # Each parser is slow to import, and sqlglot is an extra.
         if path.suffix.lower() == ".sql":
+            require("sqlglot", "sql")
             from treegen.importers.policy.sql_case import read_case
 
             return read_case(text)

@@ -45,7 +45,9 @@ class Header:
             self._declare(name, kind, markers)
         if not self.columns:
             self._infer_columns(statements.get("condition", []))
-        self.target, self.classes = _target(statements.get("target", []), statements.get("outcome", []))
+        self.target, self.classes = _target(
+            statements.get("target", []), statements.get("outcome", [])
+        )
 
     def column(self, name: Token) -> Column:
         text = str(value_of(name))
@@ -84,7 +86,9 @@ class Header:
             )
         tokens: list[Any] = markers.children if markers else []
         missing = (str(value_of(token) if token.type == "STRING" else token) for token in tokens)
-        spelling = replace(feature.spelling, missing=tuple(dict.fromkeys(missing)))
+        spelling = replace(
+            feature.spelling, missing=(*dict.fromkeys([*missing, *feature.spelling.missing]),)
+        )
         self.columns[text] = Column(len(self.columns), replace(feature, spelling=spelling))
 
     def _infer_columns(self, conditions: list[list[Any]]) -> None:
@@ -123,7 +127,9 @@ def _of_one_type(tokens: list[Token], *, may_repeat: bool) -> tuple[Label, ...]:
     return tuple(seen)
 
 
-def _target(declared: list[list[Any]], outcomes: list[list[Any]]) -> tuple[str | None, tuple[Label, ...]]:
+def _target(
+    declared: list[list[Any]], outcomes: list[list[Any]]
+) -> tuple[str | None, tuple[Label, ...]]:
     """Its name, if any is given, and its classes: none for a number."""
     if len(declared) > 1:
         raise fault(declared[1][0], "there is already a TARGET line")

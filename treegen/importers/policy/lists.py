@@ -13,7 +13,7 @@ from treegen.ir.rules import limit
 from treegen.ir.trees import Leaf, Tree, ordered_list
 from treegen.ir.validate import check_size
 from treegen.rewrite.boxes import Space
-from treegen.rewrite.reachability import never_firing, unanswered
+from treegen.rewrite.reachability import first_rows
 
 
 class WrittenRule(NamedTuple):
@@ -29,12 +29,12 @@ def check_count(rules: int) -> None:
 
 def as_list(features: Sequence[Feature], rules: Sequence[WrittenRule], remedy: str) -> Tree:
     """`remedy` says how to give every row an answer. Only the last rule may have no tests."""
-    tests = [rule.tests for rule in rules]
-    if (gap := unanswered(features, tests)) is not None:
+    # The rows that fit no rule are those that would fire one more with no conditions.
+    fired = first_rows(features, [*(rule.tests for rule in rules), ()], range(len(rules) + 1))
+    if (gap := fired.get(len(rules))) is not None:
         raise TreegenError(f"no rule gives an answer for {example_of(features, gap)}; {remedy}")
-    for number in never_firing(features, tests):
-        rule = rules[number]
-        is_possible = not never_firing(features, [rule.tests])
+    for rule in (rule for number, rule in enumerate(rules) if number not in fired):
+        is_possible = first_rows(features, [rule.tests], [0])
         reason = "earlier rules take all its rows" if is_possible else "no row meets its conditions"
         logging.getLogger("treegen").warning(
             "%s: rule %d can never fire: %s", rule.place, rule.id, reason

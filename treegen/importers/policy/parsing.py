@@ -14,7 +14,9 @@ from treegen.ir.features import Label
 
 Syntax = Tree[Token]
 
-_ESCAPE = re.compile(r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|U0010[0-9a-fA-F]{4}|.)")
+_ESCAPE = re.compile(
+    r"\\(x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U000[0-9a-fA-F]{5}|U0010[0-9a-fA-F]{4}|.)"
+)
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", "\\": "\\", "'": "'", '"': '"', "”": '"', "“": '"'}
 # What to say was expected, by terminal, the most telling first.
 _EXPECTED = {
@@ -32,10 +34,27 @@ _EXPECTED = {
     "_CLOSE": "a closing bracket",
     "_OPEN": "an opening bracket",
 }
-_SUGGESTED = (
-    "IF THEN AND OTHERWISE ELSE IS NOT Rule TARGET COLUMN GROUP above below before after between "
-    "missing present number"
-).split()
+_SUGGESTED = [
+    "IF",
+    "THEN",
+    "AND",
+    "OTHERWISE",
+    "ELSE",
+    "IS",
+    "NOT",
+    "Rule",
+    "TARGET",
+    "COLUMN",
+    "GROUP",
+    "above",
+    "below",
+    "before",
+    "after",
+    "between",
+    "missing",
+    "present",
+    "number",
+]
 
 
 def fault(where: Token, cause: str) -> TreegenError:
@@ -98,7 +117,9 @@ def parse(text: str) -> tuple[Syntax, list[Token]]:
 
 def _syntax_fault(text: str, error: UnexpectedToken | UnexpectedCharacters) -> TreegenError:
     is_token = isinstance(error, UnexpectedToken)
-    allowed = error.accepts or error.expected if isinstance(error, UnexpectedToken) else error.allowed
+    allowed = (
+        error.accepts or error.expected if isinstance(error, UnexpectedToken) else error.allowed
+    )
     expected = [words for name, words in _EXPECTED.items() if name in allowed][:3]
     wanted = f"; expected {' or '.join(expected)}" if expected else ""
     where = f"line {error.line}, column {error.column}"

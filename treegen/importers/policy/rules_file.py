@@ -5,7 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import count, pairwise
 from typing import Any
 
 from lark import Token
@@ -34,7 +34,7 @@ def read_rules(text: str) -> Ensemble:
     if not written:
         raise TreegenError('it has no rules; a rule reads: IF age is at least 18 THEN "adult"')
     check_count(len(written))
-    for rule, following in zip(written, written[1:], strict=False):
+    for rule, following in pairwise(written):
         if len(rule.children) == 3:
             raise TreegenError(
                 f"line {following.meta.line}: this rule could never fire after the OTHERWISE on "
@@ -58,7 +58,13 @@ def read_rules(text: str) -> Ensemble:
         )
     ]
     tree = as_list(features, rules, "widen a rule, or end the file with an OTHERWISE")
-    _note_stale([i for i, r, (leaf, _) in zip(ids, written, figures, strict=True) if r.children[-1] and not leaf])
+    _note_stale(
+        [
+            i
+            for i, r, (leaf, _) in zip(ids, written, figures, strict=True)
+            if r.children[-1] and not leaf
+        ]
+    )
     opening, by_rule = _attached(comments, statements, written)
     held_out = tuple(tally for _, tally in figures if tally)
     tree = replace(
@@ -86,7 +92,12 @@ def _ids(written: list[Syntax]) -> list[int]:
     ids = [next(known if token else unused) for token in tokens]
     for rule, token, rule_id in zip(written, tokens, ids, strict=True):
         if given and not token:
-            log.info('line %d: this is rule %d; write "Rule %d:" to keep it so', rule.meta.line, rule_id, rule_id)
+            log.info(
+                'line %d: this is rule %d; write "Rule %d:" to keep it so',
+                rule.meta.line,
+                rule_id,
+                rule_id,
+            )
     return ids
 
 

@@ -28,7 +28,9 @@ class BinnedColumns:
         most = int(np.clip(_BINS_IN_ALL // max(len(ordered), 1), _FEWEST_BINS, _MOST_BINS))
         self.tops = [_bin_tops(columns[position], most) for position in ordered]
         self._width = max(map(len, self.tops), default=1) + 1
-        self.sizes = [self._width] * len(ordered) + [len(features[i].categories) + 1 for i in others]
+        self.sizes = [self._width] * len(ordered) + [
+            len(features[i].categories) + 1 for i in others
+        ]
         self.starts = np.cumsum([0, *self.sizes])
         self.local = np.empty((len(features), len(columns[0])), np.intp)  # columns x rows
         for column, position in enumerate(self.positions):
@@ -99,6 +101,8 @@ def _bin_tops(column: Floats, most: int) -> Floats:
     if len(values) <= most:
         return values if len(values) else np.zeros(1)
     # A very common value, such as the zero of an amount, must not use up the other values' bins.
-    sizes = np.minimum(counts, max(np.minimum(counts, counts.sum() / most).sum() / most, 1)).cumsum()
+    sizes = np.minimum(
+        counts, max(np.minimum(counts, counts.sum() / most).sum() / most, 1)
+    ).cumsum()
     ends = sizes.searchsorted(np.linspace(0, sizes[-1], most + 1)[1:]).clip(max=len(values) - 1)
     return np.asarray(values[np.unique(ends)])

@@ -271,4 +271,6 @@ class RuleList:
         later = self.rules[place:]
         first = np.array([rule.holds.take(rows) for rule in later]).argmax(axis=0)
         self.fired[rows] = place + first
-        self.losses[rows] = np.array([rule.losses for rule in later])[first, self.problem.labels[rows]]
+        self.losses[rows] = np.array([rule.losses for rule in later])[
+            first, self.problem.labels[rows]
+        ]

@@ -1,0 +1,213 @@
+import logging
+import re
+from contextlib import suppress
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import treegen
+from tests.conftest import EXAMPLES
+from tests.samples import SAMPLES
+from tests.strategies import PLAIN_TEXT, decoded, encoded_rows, single_models
+
+CHURN = treegen.read_table(EXAMPLES / "churn.csv")
+LIST = treegen.emit(treegen.Model(SAMPLES["list"]), "rules")
+WORDS = st.sampled_from(
+    ["is", "if", "not new", "年龄", "a  b", "“q”", "1", "x#y", "rows", "check 1"]
+)
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("rules") / "policy.rules"
+
+    def load(text):
+        path.write_bytes(text.encode())
+        return treegen.load(path)
+
+    return load
+
+
+def supports(model):
+    return {rule.id: rule.support for rule in model.rules}
+
+
+@settings(max_examples=150)
+@given(single_models(PLAIN_TEXT | WORDS | st.text(st.characters(codec="utf-8"))), st.data())
+def test_any_tree_or_list_reads_back_unchanged(read, ensemble, data):
+    model = treegen.Model(ensemble)
+    again = read(treegen.emit(model, "rules"))
+    rows = decoded(ensemble, data.draw(encoded_rows(ensemble)))
+    assert (again.features, again.target, again.classes) == (
+        model.features,
+        model.target,
+        model.classes,
+    )
+    assert again.predict(rows).tolist() == model.predict(rows).tolist()
+    assert again.apply(rows).tolist() == model.apply(rows).tolist()
+    assert supports(again) == supports(model)
+    assert treegen.diff(model, again).same
+    if ensemble.has_probabilities:
+        assert again.predict_proba(rows).tolist() == model.predict_proba(rows).tolist()
+
+
+@pytest.mark.parametrize("name", ["list", "edited", "number-list"])
+def test_a_list_is_written_again_as_it_was(read, name):
+    text = treegen.emit(treegen.Model(SAMPLES[name]), "rules")
+    assert treegen.emit(read(text), "rules") == text
+
+
+def test_held_out_figures_and_markers_survive(read, tmp_path):
+    decided = read(treegen.emit(treegen.Model(SAMPLES["decided"]), "rules")).ensemble
+    assert decided.trees[0].held_out == SAMPLES["decided"].trees[0].held_out
+    assert decided.provenance == SAMPLES["decided"].provenance
+    (tmp_path / "t.csv").write_text("x,y\n" + "-999,hi\n1,lo\n9,hi\n" * 20)
+    marked = treegen.learn(treegen.read_table(tmp_path / "t.csv", missing=["-999"]), "y")
+    assert read(treegen.emit(marked, "rules")).predict({"x": [-999]}).tolist() == ["hi"]
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n"),
+        lambda text: re.sub(r'"([^"\n]*)"', r"“\1”", text),
+        lambda text: re.sub(
+            r"\b(IF|AND|THEN|OTHERWISE|TARGET|COLUMN|Rule)\b", lambda m: m[0].lower(), text
+        ),
+        lambda text: re.sub(
+            r"\b(is|not|or less|or missing|to|date)\b(?!\w)", lambda m: m[0].upper(), text
+        ),
+        lambda text: re.sub(r"\n +", " ", text),
+    ],
+    ids=["windows", "curly quotes", "lower case", "upper case", "one line"],
+)
+def test_the_way_a_file_is_typed_makes_no_difference(read, resave):
+    assert treegen.emit(read(resave(LIST)), "rules") == LIST
+
+
+def test_a_file_written_from_nothing(read):
+    model = read("""
+        GROUP 沿海: 上海, "New York"
+        if 年龄 < 18 then refuse   # the law
+        if 城市 is 沿海 and monthly income is at least 2,500.50 and member is true then accept
+        else if joined is between 2020-01-01 and 2020-12-31 then ask
+        if 城市 = Oslo or Bergen and 年龄 is 30 to 40 then ask
+        otherwise refuse
+    """)
+    columns = ["年龄", "城市", "monthly income", "member", "joined"]
+    rows = [
+        (17.5, "上海", 9000, True, "2020-05-05"),
+        (18, "New York", 2500.5, True, None),
+        (50, "上海", None, True, "2020-12-31 23:59"),
+        (40, "Bergen", 0, None, None),
+        (40.1, "Bergen", 0, None, "2021-01-01"),
+    ]
+    assert model.apply(pd.DataFrame(rows, columns=columns)).tolist() == [1, 2, 3, 4, 5]
+    assert model.rules[0].comment == "the law"
+    assert "城市 is 沿海" in treegen.emit(model, "rules")
+    with pytest.raises(treegen.TreegenError, match="recount"):
+        model.predict_proba(pd.DataFrame(rows, columns=columns))
+
+
+def test_ids_survive_edits_into_sql(read):
+    header, first, _second, *rest = LIST.split("\nRule ")
+    added = '40: IF plan is "family" THEN no\n'
+    model = read("\nRule ".join([header, added, rest[0], first, rest[1]]))
+    assert [rule.id for rule in model.rules] == [40, 3, 1, 4]
+    assert re.findall(
+        r"(?:THEN|ELSE) (\d+)\b", treegen.emit(model, "sql", dialect="duckdb", rule_id=True)
+    )[-4:] == ["40", "3", "1", "4"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kept"),
+    [
+        ("autopay is true", "autopay is false", {1}),
+        ("at or after 17:00:00", "at or after 18:00", {1, 2}),
+        ("yes 80", "yes 99", {2, 3, 4}),
+        ("THEN churn is no", "THEN churn is yes", {1, 2, 3, 4}),
+        ("tenure is 6 or less", "tenure <= 6.5", {1, 2, 3, 4}),
+    ],
+    ids=["a condition", "a later cut", "a figure", "a label", "the same in other words"],
+)
+def test_only_figures_that_an_edit_may_change_are_withheld(read, old, new, kept):
+    assert old in LIST
+    assert {i for i, rows in supports(read(LIST.replace(old, new))).items() if rows} == kept
+
+
+@given(st.randoms())
+def test_no_figure_is_stale_after_any_edit(read, random):
+    header, *rules = treegen.emit(CHURN_TREE, "rules").partition("\n## What")[0].split("\nRule ")
+    rules = random.sample(rules, random.randint(3, len(rules)))
+    rules[0] = re.sub(
+        r"\d+(?= or (less|more))", lambda m: str(int(m[0]) + random.choice([-1, 0, 1])), rules[0]
+    )
+    model = read("\nRule ".join([header, *rules, "99: OTHERWISE no"]))
+    fired = model.apply(CHURN)
+    assert all(rule.support in (None, (fired == rule.id).sum()) for rule in model.rules)
+
+
+CHURN_TREE = treegen.learn(CHURN, "churn")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            "IF tenure",
+            "IF tenrue",
+            r"line 12, column 12: there is no column 'tenrue'; did you mean 'tenure'",
+        ),
+        ("churn is yes", "churn is yess", r"line 14, column 23: .*did you mean 'yes'"),
+        ("THEN churn is yes", "THNE churn is yes", r"line 14, column 9: .*meant to be THEN"),
+        ("6 or less", '"six"', r"line 12, column 22: 'tenure' is a number"),
+        ("6 or less", "at most 6,5", "decimals with a point"),
+        ("2023-12-31", "2023-02-30", r"line 17, .*not a date"),
+        ("Rule 3:", "Rule 1:", r"line 22, column 1: line 12 has rule 1 already"),
+        ('AND plan is not "pro"', 'OR plan is "pro"', "write two rules"),
+        ('not "pro"', 'not "pro', "closing quote"),
+        ("OTHERWISE", "IF tenure is present THEN", r"no rule .* tenure is missing.*OTHERWISE"),
+        ("Rule 1:", "OTHERWISE no\nRule 1:", r"line 13: .*after the OTHERWISE on line 12"),
+    ],
+)
+def test_an_error_gives_the_place_and_the_cause(read, old, new, message):
+    with pytest.raises(treegen.TreegenError, match=rf"policy\.rules: .*{message}"):
+        read(LIST.replace(old, new, 1))
+
+
+def test_warnings(read, caplog):
+    hidden = 'Rule 9: IF tenure is 3 AND plan is "basik" THEN no\nRule 2:'
+    with caplog.at_level(logging.WARNING, "treegen"):
+        read(LIST.replace("Rule 2:", hidden))
+    assert (
+        "line 17, column 36: 'plan' has no category 'basik'; did you mean 'basic'?" in caplog.text
+    )
+    assert "line 17: rule 9 can never fire: earlier rules take all its rows" in caplog.text
+
+
+PIECES = [
+    *re.findall(r"\w+|\s+|.", LIST),
+    "1e999",
+    "\\ud800",
+    '"\\ud800"',
+    "0",
+    "true",
+    "text",
+    "\x00",
+    "{}",
+]
+
+
+@settings(max_examples=400)
+@given(
+    st.lists(st.tuples(st.integers(150, len(PIECES)), st.sampled_from(["", *PIECES])), max_size=3)
+)
+def test_a_damaged_file_is_read_or_refused_with_a_message(read, edits):
+    pieces = re.findall(r"\w+|\s+|.", LIST)
+    for place, piece in edits:
+        pieces[place % len(pieces)] = piece
+    with suppress(treegen.TreegenError):
+        model = read("".join(pieces))
+        assert treegen.diff(model, read(treegen.emit(model, "rules"))).same
