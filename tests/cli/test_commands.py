@@ -262,3 +262,11 @@ def test_start_up_loads_only_what_it_needs(folder, command, unwanted):
     loaded = set(re.findall(r"\| +(\w+)$", trace, re.MULTILINE))
     assert "typer" in loaded
     assert not loaded & unwanted
+
+
+@pytest.mark.parametrize("other", ["p.sql", "p.json", "p.rules"])
+def test_a_filter_on_a_page_is_refused_beside_an_output_that_runs_every_rule(tmp_path, other):
+    options = f"--target churn --classes yes -o p.md -o {other}"
+    done = shell(f"cd {tmp_path}; treegen learn {EXAMPLES}/churn.csv {options}; [ $? = 2 ]")
+    assert "decide" in done.stderr
+    assert list(tmp_path.iterdir()) == []

@@ -1,41 +1,12 @@
-"""What the writer and the reader of `.rules` files must agree on. docs/editing.md describes them."""
+"""What the writer and the reader of `.rules` files must agree on. See docs/editing.md."""
 
 import re
 
-KEYWORDS = frozenset(
-    [
-        "above",
-        "after",
-        "and",
-        "anything",
-        "at",
-        "before",
-        "below",
-        "between",
-        "column",
-        "details",
-        "else",
-        "false",
-        "group",
-        "if",
-        "impossible",
-        "is",
-        "missing",
-        "new",
-        "none",
-        "not",
-        "on",
-        "one",
-        "or",
-        "otherwise",
-        "present",
-        "rule",
-        "target",
-        "then",
-        "to",
-        "true",
-    ]
-)
+_WORDS = """
+    above after and anything at before below between column details else false group if
+    impossible is missing new none not on one or otherwise present rule target then to true
+"""
+KEYWORDS = frozenset(_WORDS.split())
 _PLAIN_WORDS = re.compile(r"[^\W\d]\w*( \w+)*")
 
 # How the header names each kind of column that has no list of categories.

@@ -31,7 +31,7 @@ def emit_rules(model: Ensemble) -> str:
     [tree] = model.trees
     if len(tree.leaves) > limits.MAX_DEPTH:
         raise TreegenError(
-            f"the model has {len(tree.leaves):,} rules, and a .rules file holds {limits.MAX_DEPTH:,}"
+            f"the model has {len(tree.leaves):,} rules; a .rules file holds {limits.MAX_DEPTH:,}"
         )
     rules, wording = list(rules_of(model)), _ExactWording(model)
     rows = row_checksums(model.features, [rule.tests for rule in rules])

@@ -31,7 +31,7 @@ class FirstMatch:
 def first_rows(
     features: Sequence[Feature], rules: Sequence[Sequence[Condition]], asked: Iterable[int]
 ) -> dict[int, tuple[Condition, ...]]:
-    """For each of the asked rules that can fire: conditions that describe some rows that fire it."""
+    """For each of the asked rules that can fire, conditions that describe some of its rows."""
     space = Space(features, chain.from_iterable(rules))
     ordered = FirstMatch(space, rules)
     boxes = ((rule, next(ordered.region(rule, {}), None)) for rule in asked)

@@ -37,10 +37,10 @@ def shortened(model: Ensemble, alone: Collection[Label] = ()) -> Ensemble:
     regions = _regions(old, range(len(rules)) if tree.is_list else _smaller_first(tree))
     labelled = [Labelled(box, numbers[predictions[rule]]) for rule, box in regions]
     new = shortest_cover(space, labelled, {numbers[label] for label in alone})
-    if tree.is_list and not alone:
-        # Cutting a list into regions can leave more of them than it had rules.
-        if cost(new) >= cost(Labelled(box, 0) for box in old.boxes) or len(new) > len(rules):
-            return model
+    # Cutting a list into regions can leave more of them than it had rules.
+    is_shorter = cost(new) < cost(Labelled(box, 0) for box in old.boxes) and len(new) <= len(rules)
+    if tree.is_list and not alone and not is_shorter:
+        return model
     tallies = _derived_tallies(BoxIndex(space, (rule.box for rule in new)), regions, rules)
     *leaves, otherwise = (
         _leaf(model, outcomes[rule.label], tally) for rule, tally in zip(new, tallies, strict=True)

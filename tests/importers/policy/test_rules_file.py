@@ -158,7 +158,7 @@ CHURN_TREE = treegen.learn(CHURN, "churn")
         (
             "IF tenure",
             "IF tenrue",
-            r"line 12, column 12: there is no column 'tenrue'; did you mean 'tenure'",
+            r"line 12, column 12: .* 'tenrue'; did you mean 'tenure'",
         ),
         ("churn is yes", "churn is yess", r"line 14, column 23: .*did you mean 'yes'"),
         ("THEN churn is yes", "THNE churn is yes", r"line 14, column 9: .*meant to be THEN"),

@@ -121,7 +121,7 @@ class ConditionReader:
 
     def _category(self, token: Token) -> Label:
         column, value = self._column, value_of(token)
-        is_text = column.feature.has_text or (column.kind == "category" and not column.codes)
+        is_text = column.feature.has_text or not column.declared
         if column.kind == "boolean" and value in (0, 1):
             return bool(value)
         if column.kind == "boolean":

@@ -34,27 +34,10 @@ _EXPECTED = {
     "_CLOSE": "a closing bracket",
     "_OPEN": "an opening bracket",
 }
-_SUGGESTED = [
-    "IF",
-    "THEN",
-    "AND",
-    "OTHERWISE",
-    "ELSE",
-    "IS",
-    "NOT",
-    "Rule",
-    "TARGET",
-    "COLUMN",
-    "GROUP",
-    "above",
-    "below",
-    "before",
-    "after",
-    "between",
-    "missing",
-    "present",
-    "number",
-]
+_SUGGESTED = """
+    IF THEN AND OTHERWISE ELSE IS NOT Rule TARGET COLUMN GROUP above below before after between
+    missing present number
+"""
 
 
 def fault(where: Token, cause: str) -> TreegenError:
@@ -139,7 +122,7 @@ def _syntax_fault(text: str, error: UnexpectedToken | UnexpectedCharacters) -> T
     else:
         # A misspelt keyword is often read as a name, so that the error comes just after it.
         words = [found, *reversed(re.findall(r"(?<![\w\"])[A-Za-z]{2,}", before)[-3:])]
-        keywords = {word.lower(): word for word in _SUGGESTED}
+        keywords = {word.lower(): word for word in _SUGGESTED.split()}
         slips = (word for word in words if word.lower() not in keywords)
         near = ((word, get_close_matches(word.lower(), keywords, 1, 0.75)) for word in slips)
         hint = next((f"; is {word!r} meant to be {keywords[c[0]]}?" for word, c in near if c), "")

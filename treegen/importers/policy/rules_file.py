@@ -128,7 +128,7 @@ def _class_position(classes: Sequence[Label], token: Token) -> int | None:
 
 
 def _figures(classes: Sequence[Label], figures: Any, rows: str) -> tuple[Leaf | None, Tally | None]:
-    """The rule's figures and its held-out ones, if they are written and no edit has touched them."""
+    """The rule's figures and its held-out ones, if written and untouched by any edit."""
     if figures is None:
         return None, None
 

@@ -222,7 +222,8 @@ def _kinds_compared_with(column: Node) -> Iterator[str]:
     while column.parent is not None and column_of(column.parent):
         column = column.parent
     test = column.parent
-    if isinstance(test, exp.If | exp.Not | exp.And | exp.Or):
+    is_premise = isinstance(test, exp.If) and test.this is column
+    if is_premise or isinstance(test, exp.Not | exp.And | exp.Or):
         yield "boolean"
     elif isinstance(test, exp.IsNan):
         yield "number"
