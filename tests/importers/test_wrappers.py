@@ -152,6 +152,17 @@ def test_a_transformed_target(target, library):
     check_answers(fitted.fit(x[NUMBERS], (y["number"] - 0.4) * 1000), x[NUMBERS])
 
 
+@pytest.mark.parametrize("target", ["numpy", "sql"])
+def test_other_targets_answer_as_the_source_does(target):
+    x, y = table(gaps=True)
+    calibrated = CalibratedClassifierCV(classifier("histogram"), method="isotonic", cv=2)
+    tuned = TunedThresholdClassifierCV(calibrated, cv=2, thresholds=9).fit(x[NUMBERS], y["binary"])
+    logged = TransformedTargetRegressor(DecisionTreeRegressor(max_depth=3), **TARGETS["log1p"])
+    for fitted in tuned, logged.fit(x[NUMBERS], y["number"]):
+        result = treegen.verify(fitted, target, data=x[NUMBERS])
+        assert result.ok, result
+
+
 def test_an_inverse_that_is_not_known_is_refused():
     fitted = TransformedTargetRegressor(
         DecisionTreeRegressor(), func=np.sqrt, inverse_func=lambda y: y**2

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from treegen.importers.fitted import title
-from treegen.importers.views import FLOAT64, Matrix, Unsupported, View, is_gap, lookup, plain
+from treegen.importers.views import FLOAT64, Matrix, Unsupported, View, lookup, plain
 
 _NAMES = {
     "category_encoders": "BackwardDifference BaseN Binary CatBoost Count GLMM Gray Helmert "
@@ -43,11 +43,7 @@ def encode(step: Any, matrix: Matrix) -> Matrix:
         for output in usual:
             cells = answers[output]
             # An output belongs to the input that changes it. A constant one may go to any.
-            varies = any(rows is not None and (rows != cells[0][0]).any() for rows in cells)
-            is_known_gap = is_gap(cells[0][0]) and all(
-                rows is None or pd.isna(rows).all() for rows in cells
-            )
-            if output not in views or (varies and not is_known_gap):
+            if output not in views or _varies(cells):
                 views[output] = _looked_up(inputs[name], labels, usual[output].dtype, *cells)
     output = Matrix([views[name] for name in usual])
     return output if getattr(step, "return_df", True) else output.as_array()
@@ -104,6 +100,11 @@ def _answers(
         output: [None if frame is None else frame[output].to_numpy(object) for frame in frames]
         for output in frames[0]
     }
+
+
+def _varies(cells: list[Any]) -> bool:
+    found = np.concatenate([rows for rows in cells if rows is not None])
+    return len(pd.unique(found)) > 1
 
 
 def _looked_up(

@@ -14,18 +14,18 @@ from treegen.importers.views import FLOAT64, Matrix, Stage, Unsupported, Values,
 
 _BELOW_ZERO, _BELOW_MINUS_ONE = nextafter(0, -inf), nextafter(-1, -inf)
 # Each of NumPy's functions, with the points at which it turns or its domain starts.
-_EXACT_FUNCTIONS = {
+_EXACT_FUNCTIONS: dict[Any, tuple[float, ...]] = {
     **dict.fromkeys((np.floor, np.ceil, np.trunc, np.rint, np.sign, np.negative), ()),
     **dict.fromkeys((np.sqrt, np.absolute, np.square), (_BELOW_ZERO,)),
 }
 # These are not correctly rounded, so the last bit of a result can go against the trend.
-_APPROXIMATE_FUNCTIONS = {
+_APPROXIMATE_FUNCTIONS: dict[Any, tuple[float, ...]] = {
     **dict.fromkeys((np.exp, np.exp2, np.expm1, np.cbrt), ()),
     **dict.fromkeys((np.sinh, np.arcsinh, np.tanh, np.arctan), ()),
     **dict.fromkeys((np.log, np.log2, np.log10), (_BELOW_ZERO,)),
     np.log1p: (_BELOW_MINUS_ONE,),
 }
-_FUNCTIONS: dict[Any, tuple[float, ...]] = {**_EXACT_FUNCTIONS, **_APPROXIMATE_FUNCTIONS}
+_FUNCTIONS = _EXACT_FUNCTIONS | _APPROXIMATE_FUNCTIONS
 
 
 def _in_precision(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from treegen.ir.conditions import Condition, Within, both
 from treegen.ir.features import Feature
-from treegen.ir.trees import Leaf, Node
+from treegen.ir.trees import Node, Split
 
 
 def reachable(nodes: Sequence[Node], features: Sequence[Feature]) -> tuple[Node, ...]:
@@ -14,7 +14,7 @@ def reachable(nodes: Sequence[Node], features: Sequence[Feature]) -> tuple[Node,
     while pending:
         position, slot, path = pending.pop()
         node = kept[slot] = nodes[position]
-        if isinstance(node, Leaf):
+        if not isinstance(node, Split):
             continue
         earlier, ways = path.get(node.feature), []
         for branch, child in enumerate(node.children):

@@ -33,7 +33,8 @@ def reread(fitted: Any, model: Ensemble, data: Any) -> Columns:
     if data is not None:
         return attempt(data)[0]
     wanted, count = _cuts(model), len(model.features)
-    readings, dtypes = [], dict.fromkeys(range(count), FLOAT64)
+    readings = []
+    dtypes: dict[int, np.dtype[Any]] = dict.fromkeys(range(count), FLOAT64)
     for dtype in FLOAT64, FLOAT32, FLOAT16:
         columns, found = attempt(_sample(model, dict.fromkeys(range(count), dtype)))
         if found == wanted:
@@ -42,7 +43,9 @@ def reread(fitted: Any, model: Ensemble, data: Any) -> Columns:
     for _, dtype, found in reversed(readings):  # a frame's columns may differ in type
         dtypes |= {i: dtype for i in wanted if found.get(i) == wanted[i]}
     mixed = _sample(model, dtypes)
-    labelled = {f.name: pd.CategoricalDtype(f.categories) for f in model.features if f.categories}
+    labelled = {
+        f.name: pd.CategoricalDtype([*f.categories]) for f in model.features if f.categories
+    }
     for sample in mixed, mixed.astype(labelled), *_sparse_samples(model):
         with suppress(TreegenError):  # the source cannot have been fed so
             columns, found = attempt(sample)

@@ -110,7 +110,7 @@ def averaged(
 def joined(members: Sequence[SourceModel], first_scores: Sequence[int]) -> SourceModel:
     """All members' trees, under the first one's header. Each adds to the scores from its own on."""
     views: list[View] = []
-    forests = []
+    forests: list[Forest] = []
     for member, first in zip(members, first_scores, strict=True):
         forests += (
             replace(
@@ -136,7 +136,8 @@ def _shape(forest: Forest) -> tuple[int, ...]:
 
 
 def _concatenated(forests: Sequence[Forest]) -> Forest:
-    codes, start = {}, 0
+    codes: dict[int, frozenset[int]] = {}
+    start = 0
     for forest in forests:
         codes |= {start + node: listed for node, listed in forest.codes.items()}
         start += len(forest.left)

@@ -126,7 +126,8 @@ def _views(steps: list[Any], model: Any, columns: Columns) -> list[View]:
 
 def _forest(trees: list[Any], weights: list[float], classes: int) -> Forest:
     """Python's classes do not show the nodes, so this walks the JVM's."""
-    sizes, tests, values, counts, codes = [], [], [], [], {}
+    tests: list[tuple[int, int, int, float]] = []  # left, right, input, threshold
+    sizes, values, counts, codes = [], [], [], {}
     for tree, weight in zip(trees, weights, strict=True):
         queue = [tree._java_obj.rootNode()]
         for node in queue:

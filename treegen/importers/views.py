@@ -135,10 +135,10 @@ def spellings_of(label: Any) -> list[Any]:
     """
     if not isinstance(label, pd.Interval):
         return [label]
-    ends = (label.left, label.right)
-    if not all(isinstance(plain(end), int | float) and end % 1 == 0 for end in ends):
+    left, right = plain(label.left), plain(label.right)
+    if not all(isinstance(end, int | float) and end % 1 == 0 for end in (left, right)):
         return [str(label)]
-    return [str(pd.Interval(*map(kind, ends), closed=label.closed)) for kind in (int, float)]
+    return [str(pd.Interval(kind(left), kind(right), label.closed)) for kind in (int, float)]
 
 
 def numbers_if_all_are(texts: Sequence[str]) -> Sequence[str | int]:
