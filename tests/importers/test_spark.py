@@ -15,7 +15,7 @@ INPUTS = ["income", "calls", "plan"]
 def spark():
     # The `libraries` group has no Spark, and CI runs this folder with only that group too.
     pytest.importorskip("pyspark")
-    from treegen.checking.runners.sql.engines import spark_session
+    from treegen.databases.spark import spark_session
 
     return spark_session()
 
