@@ -244,6 +244,15 @@ def test_the_databases_own_time_zone_is_kept(db, engine):
     fails(db.verify(model, code=code, url=f"{engine['url']}?options=-ctimezone%3DAsia%2FTokyo"))
 
 
+@POSTGRES
+def test_unseen_categories_in_a_narrow_column(db):
+    db.create("x VARCHAR(2)", ["'NY'"])
+    model = models.member(["CA", "NY"], ["NY"], missing=1)
+    passes(db.verify(model, data={"x": ["TX"]}))
+    code = f"SELECT (x IS DISTINCT FROM 'CA')::integer AS prediction FROM {db.table}"
+    assert "'x' = 'un'" in fails(db.verify(model, code=code))
+
+
 def test_the_report_says_when_no_table_was_read():
     assert "that needs `url=`" in passes(treegen.verify(PEOPLE, "sql", table="people"))
 

@@ -19,6 +19,7 @@ from treegen.checking.table_faults import missing_columns, value_faults
 from treegen.codegen.sql.options import ALL_COLUMNS
 from treegen.databases.database import Column, Database, DatabaseError, Result
 from treegen.ir.errors import TreegenError
+from treegen.ir.features import UNSEEN
 from treegen.ir.trees import Ensemble
 
 SAMPLE_ROWS = 10_000
@@ -116,7 +117,13 @@ class Deployment:
             ways: list[Rounding] = ["nearest"] * rows.size
             if are_probes:
                 ways = probe_roundings(feature, rows.encoded[position], thresholds[position])
-            filled[column.name] = stored(feature, column.type, rows.values[position], ways)
+            # A plain value only stands in for an unseen category, so store the user's own.
+            cells = zip(
+                rows.encoded[position], rows.raw[position], rows.values[position], strict=True
+            )
+            is_category = feature.kind == "category"
+            values = [str(raw) if is_category and x == UNSEEN else plain for x, raw, plain in cells]
+            filled[column.name] = stored(feature, column.type, values, ways)
         return [each._replace(values=filled.get(each.name, [None] * rows.size)) for each in columns]
 
     def _on_sample(self, subject: str, query: Query) -> Check:

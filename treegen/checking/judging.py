@@ -1,4 +1,4 @@
-"""Runs code on rows and holds what it gives against the rules."""
+"""Chooses the code to run, and judges its output against the right answers."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any

@@ -1,6 +1,6 @@
 """Probes for an ordered list, where a rule is reached only if every earlier one fails.
 
-Finding such a row is a satisfiability problem. The search is backtracking, guided by
+Finding such a row is a satisfiability problem. The search backtracks as DPLL does, guided by
 counterexamples: guess a row, and if a rule that must fail matches it, try each way in which that
 rule can fail.
 """
@@ -43,10 +43,12 @@ class ListProbes:
             for test in self.tests[place]:
                 for trial in self.edges.trials([test], -1):
                     for side in (trial & rule[test.feature], trial & ~rule[test.feature]):
-                        if side and (row := self._telling({**rule, test.feature: side}, place)):
+                        if side and (
+                            row := self._distinguishing({**rule, test.feature: side}, place)
+                        ):
                             yield row
 
-    def _telling(self, region: Region, place: int) -> Region | None:
+    def _distinguishing(self, region: Region, place: int) -> Region | None:
         """A row that reaches the rule and, if possible, gets another answer without it."""
         earlier, later = (1 << place) - 1, -2 << place & (1 << len(self.rules)) - 1
         fallback, _ = self._search(region, earlier, _MOST_STEPS)

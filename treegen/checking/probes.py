@@ -1,4 +1,8 @@
-"""Rows, built from the rules alone, on which wrong code gives itself away."""
+"""Probes: rows, built from the rules alone, on which wrong code gives a wrong answer.
+
+This is boundary-value testing with the condition of MC/DC coverage: each test is tried on its
+edges, in a row where that test alone decides the answer.
+"""
 
 from collections import defaultdict, deque
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -17,7 +21,7 @@ from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Split, 
 _OPEN_ROWS = 96  # how many unfinished rows a probe may try to join
 _MOST_RIVALS = 8  # the wrong branches considered for each value
 _MOST_STEPS = 2_000  # of one search for leaves that differ
-_MOST_CLOSE_CALLS, _CLOSE_CALL_TREES = 1_000, 100_000  # rows, and rows times trees
+_MOST_NEAR_TIES, _NEAR_TIE_BUDGET = 1_000, 100_000  # rows, and rows times trees
 
 
 class Probes(NamedTuple):
@@ -31,15 +35,15 @@ def probe_rows(model: Ensemble) -> Probes:
     edges, random = Edges(model), Random(0)
     kind = ListProbes if model.is_list else _TreeProbes
     trees = [kind(tree, edges, _views(model, tree)) for tree in model.trees]
-    regions = _in_turn(tree.regions() for tree in trees)
+    regions = _round_robin(tree.regions() for tree in trees)
     rows = [
         tuple(x[edges.pick(i, region.get(i, -1), random)] for i, x in edges.values.items())
-        for region in (regions if model.is_list else _packed(regions, edges))
+        for region in (regions if model.is_list else _merged(regions, edges))
     ]
     rows = list(dict.fromkeys(rows))
     table = np.array(rows, np.float64).reshape(len(rows), len(edges.values))
     if len(trees) > 1 and len(model.classes) > 1 and edges.values:
-        table = np.vstack([table, _close_calls(model, edges)])
+        table = np.vstack([table, _near_ties(model, edges)])
     reachable = sum(map(len, model.rule_ids)) - sum(tree.unreachable for tree in trees)
     return Probes(_columns(edges, table), len(table), reachable)
 
@@ -59,7 +63,9 @@ def _views(model: Ensemble, tree: Tree) -> list[Sequence[Hashable]]:
 class _TreeProbes:
     def __init__(self, tree: Tree, edges: Edges, views: Sequence[Sequence[Hashable]]) -> None:
         self.nodes, self.edges, self.unreachable = tree.nodes, edges, len(tree.leaves)
-        self.views = [self._settled(dict(zip(tree.leaves, view, strict=True))) for view in views]
+        self.views = [
+            self._uniform_outcomes(dict(zip(tree.leaves, view, strict=True))) for view in views
+        ]
 
     def regions(self) -> Iterator[Region]:
         pending: list[tuple[int, Region, bool]] = [(0, {}, False)]
@@ -78,13 +84,13 @@ class _TreeProbes:
                 for branch in (i for i, mask in enumerate(masks) if mask & trial):
                     tried_values |= trial
                     region = {**path, split.feature: trial & masks[branch]}
-                    yield from self._telling(region, split, branch)
+                    yield from self._distinguishing(region, split, branch)
             for child, mask in zip(split.children, masks, strict=True):
                 if mask & possible:
                     below = {**path, split.feature: mask & possible}
                     pending.append((child, below, bool(mask & tried_values)))
 
-    def _telling(self, region: Region, split: Split, branch: int) -> list[Region]:
+    def _distinguishing(self, region: Region, split: Split, branch: int) -> list[Region]:
         """Narrow the region so that each wrong branch would change the answer, where it can."""
         right = split.children[branch]
         found: list[Region] = []
@@ -96,7 +102,7 @@ class _TreeProbes:
         return found
 
     def _differing(
-        self, region: Region, right: int, wrong: int, settled: list[Hashable]
+        self, region: Region, right: int, wrong: int, uniform: list[Hashable]
     ) -> Region | None:
         """A part of the region where the subtrees at two nodes give different outcomes."""
         pending = [(right, wrong, region)]
@@ -104,34 +110,34 @@ class _TreeProbes:
             if not pending:
                 break
             a, b, region = pending.pop()
-            if settled[a] is not None:
+            if uniform[a] is not None:
                 a, b = b, a
-            if settled[a] is not None:
-                if settled[a] != settled[b]:
+            if uniform[a] is not None:
+                if uniform[a] != uniform[b]:
                     return region
                 continue
             split = self.nodes[a]
             assert isinstance(split, NumberSplit | CategorySplit)
             possible = region.get(split.feature, -1)
             steps = zip(split.children, self.edges.branches(split), strict=True)
-            # Settled children are tried first: they end the search soonest.
-            for child, mask in sorted(steps, key=lambda step: settled[step[0]] is not None):
+            # Children with one outcome are tried first: they end the search soonest.
+            for child, mask in sorted(steps, key=lambda step: uniform[step[0]] is not None):
                 if mask & possible:
                     pending.append((child, b, {**region, split.feature: mask & possible}))
         return None
 
-    def _settled(self, outcomes: dict[int, Hashable]) -> list[Hashable]:
+    def _uniform_outcomes(self, outcomes: dict[int, Hashable]) -> list[Hashable]:
         """For each node, the outcome of all its leaves if they have just one, else None."""
-        settled: list[Hashable] = [None] * len(self.nodes)
+        uniform: list[Hashable] = [None] * len(self.nodes)
         for position, node in reversed(list(enumerate(self.nodes))):
             if isinstance(node, Leaf):
-                settled[position] = outcomes[position]
-            elif len({settled[child] for child in node.children}) == 1:
-                settled[position] = settled[node.children[0]]
-        return settled
+                uniform[position] = outcomes[position]
+            elif len({uniform[child] for child in node.children}) == 1:
+                uniform[position] = uniform[node.children[0]]
+        return uniform
 
 
-def _in_turn(sources: Iterable[Iterator[Region]]) -> Iterator[Region]:
+def _round_robin(sources: Iterable[Iterator[Region]]) -> Iterator[Region]:
     """One from each tree in turn, as the probes of one tree can seldom share a row."""
     waiting = deque(sources)
     while waiting:
@@ -141,8 +147,8 @@ def _in_turn(sources: Iterable[Iterator[Region]]) -> Iterator[Region]:
             waiting.append(source)
 
 
-def _packed(regions: Iterable[Region], edges: Edges) -> Iterator[Region]:
-    """Fewer regions, such that each of those given holds one of them."""
+def _merged(regions: Iterable[Region], edges: Edges) -> Iterator[Region]:
+    """Fewer regions, by first fit, such that each of those given contains one of them."""
     open_rows: defaultdict[Hashable, deque[Region]] = defaultdict(deque)
     for wanted in regions:
         ordinary = edges.ordinary(wanted)
@@ -168,9 +174,9 @@ def _packed(regions: Iterable[Region], edges: Edges) -> Iterator[Region]:
         yield from rows
 
 
-def _close_calls(model: Ensemble, edges: Edges) -> np.ndarray:
+def _near_ties(model: Ensemble, edges: Edges) -> np.ndarray:
     """Random rows, half of them near a tie: only there does one tree's fault change a label."""
-    count = max(min(_MOST_CLOSE_CALLS, _CLOSE_CALL_TREES // len(model.trees)), 20)
+    count = max(min(_MOST_NEAR_TIES, _NEAR_TIE_BUDGET // len(model.trees)), 20)
     random = np.random.default_rng(0)
     pool = np.column_stack([random.choice(values, 10 * count) for values in edges.values.values()])
     # Compared as integers, since NaN equals nothing.

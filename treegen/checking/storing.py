@@ -59,7 +59,7 @@ def _stored(value: Any, column: ColumnType, rounding: Rounding) -> Any:
         case "any" | "other":
             return value
         case "text" | "char":
-            return _text(value, column)
+            return _text(value, column, shorten=rounding != "nearest")
         case "boolean":
             return bool(value) if value in (0, 1) else None
         case "time":
@@ -74,10 +74,12 @@ def _stored(value: Any, column: ColumnType, rounding: Rounding) -> Any:
     return in_float32(float(number), rounding) if column.kind == "float32" else float(number)
 
 
-def _text(value: Any, column: ColumnType) -> str | None:
+def _text(value: Any, column: ColumnType, shorten: bool) -> str | None:
     text = str(value).lower() if isinstance(value, bool) else str(value)
     if isinstance(value, float):
         text = text.removesuffix(".0")
+    if shorten:  # so that a narrow column is still tried with an unseen category
+        text = text[: column.length]
     too_long = column.length is not None and len(text) > column.length
     return None if too_long or (column.members and text not in column.members) else text
 
