@@ -9,9 +9,8 @@ from math import inf
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from treegen.ir.conditions import Among, Condition, Within
-from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Label, Spelling
-from treegen.ir.output import OutputStage, PlainOutput, as_plain
+from treegen.ir.output import OutputStage, PlainOutput
 
 
 # Nodes are named tuples because a forest has millions: they are the cheapest frozen record.
@@ -224,15 +223,3 @@ class Ensemble:
             plain = PlainOutput(*(fields.pop(name) for name in PlainOutput._fields))
             fields["output"] = plain.stage(len(fields["base"]), len(fields["classes"]))
         vars(self).update(fields)
-
-    # TRANSITIONAL: for the code that does not yet read `output`.
-    @property
-    def _plain(self) -> PlainOutput:
-        if plain := as_plain(self.output, len(self.base), len(self.classes)):
-            return plain
-        raise TreegenError("this part cannot handle the model's output stage yet")
-
-    divisor = property(lambda self: self._plain.divisor)
-    link = property(lambda self: self._plain.link)
-    cutoff = property(lambda self: self._plain.cutoff)
-    tie = property(lambda self: self._plain.tie)

@@ -29,7 +29,7 @@ class Header:
 
     def __init__(self, file: Syntax) -> None:
         statements: dict[str, list[Any]] = {}
-        for statement in file.iter_subtrees_topdown():
+        for statement in file.iter_subtrees_topdown():  # type: ignore[no-untyped-call]
             statements.setdefault(statement.data, []).append(statement.children)
         self.details: dict[str, Any] = {}  # of the whole model
         self._column_details: dict[str, Feature] = {}

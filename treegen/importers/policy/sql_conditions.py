@@ -227,7 +227,7 @@ def _kinds_compared_with(column: Node) -> Iterator[str]:
         yield "boolean"
     elif isinstance(test, exp.IsNan):
         yield "number"
-    elif isinstance(test, (exp.Between, exp.In, exp.Is, *_SIGNS)):
+    elif type(test) in (exp.Between, exp.In, exp.Is, *_SIGNS):
         has_order = isinstance(test, exp.Between | exp.LT | exp.LTE | exp.GTE | exp.GT)
         for other in test.iter_expressions():
             if other is column or other.find(exp.Column):

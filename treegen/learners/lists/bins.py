@@ -53,7 +53,7 @@ class BinnedColumns:
             listed = np.add.reduceat(np.maximum(own - further, 0), starts, axis=1)
             excluded = np.add.reduceat(np.maximum(own, -further), starts, axis=1)
             found.append(np.maximum(listed, excluded) + further)
-        return np.concatenate(found, axis=1) - penalty
+        return np.asarray(np.concatenate(found, axis=1) - penalty)
 
     def best_mask(self, column: int, gains: Floats, penalty: float) -> Bools:
         """The mask behind one entry of `best_gains`. `gains` is one row of its argument."""
@@ -67,7 +67,7 @@ class BinnedColumns:
         # Of equally good limits, the middle one lies farthest from the rows on both sides.
         ties = np.flatnonzero(options[kind] >= options[kind].max() - 1e-9)
         last = ties[len(ties) // 2]
-        mask = np.arange(len(own)) > last if kind == 1 else np.arange(len(own)) <= last
+        mask: Bools = np.arange(len(own)) > last if kind == 1 else np.arange(len(own)) <= last
         if kind == 2:
             mask[: below[: last + 1].argmin() + 1] = False
         mask[-1] = own[-1] > further
@@ -83,7 +83,7 @@ class BinnedColumns:
 
     def passes(self, column: int, mask: Bools, rows: Ints | None = None) -> Bools:
         bins = self.local[column]
-        return mask.take(bins if rows is None else bins.take(rows))
+        return np.asarray(mask.take(bins if rows is None else bins.take(rows)))
 
 
 def _ranges(gains: Floats, penalty: float) -> tuple[Floats, Floats, Floats]:

@@ -36,7 +36,7 @@ def to_list(training: Training, found: RuleList) -> Tree:
     classes = len(training.classes)
     cells = found.fired * classes + training.target
     counts = np.bincount(cells, found.problem.weights, len(found.rules) * classes)
-    *leaves, otherwise = (_leaf(own) for own in counts.reshape(-1, classes))
+    *leaves, otherwise = (_leaf(own) for own in counts.astype(float).reshape(-1, classes))
     return ordered_list(list(zip(rules, leaves, strict=True)), otherwise)
 
 

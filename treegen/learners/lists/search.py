@@ -83,7 +83,7 @@ class RuleList:
     def perturbed(self) -> Self:
         """A copy with a few rules removed, and others grown from the rows that they leave."""
         twin, random = self.copy(), self._random
-        for _ in range(min(len(twin.rules) - 1, random.integers(1, 3))):
+        for _ in range(min(len(twin.rules) - 1, int(random.integers(1, 3)))):
             twin._remove(int(random.integers(len(twin.rules) - 1)))
         if random.random() < 0.2:
             twin._refit_otherwise()
