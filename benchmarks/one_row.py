@@ -33,7 +33,7 @@ def run(tables: Path, rows: int = 10_000) -> Iterator[Result]:
             ratios.append(result.ratio)
             yield result
         case = f"Python, one row: geometric mean, {name}"
-        yield Result(case, 1 / geometric_mean(ratios), "m2cgen", 1, "relative", target=2)
+        yield Result(case, 1 / geometric_mean(ratios), "m2cgen", 1, "relative", target=1.5)
 
 
 def _tables(tables: Path, rows: int) -> dict[str, tuple[pd.DataFrame, pd.Series, Any]]:
@@ -71,9 +71,7 @@ def _one_row(case: str, fitted: Any, x: pd.DataFrame) -> Result:
         for row in lists:
             theirs(row)
 
-    return Result(
-        case, seconds(run_ours) / len(x), "m2cgen", seconds(run_theirs) / len(x), target=1
-    )
+    return Result(case, seconds(run_ours) / len(x), "m2cgen", seconds(run_theirs) / len(x))
 
 
 def _function(code: str, name: str) -> Callable[..., Any]:

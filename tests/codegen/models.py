@@ -17,15 +17,21 @@ ENGINES = {
     "numpy": ("numpy", {}),
     "javascript": ("javascript", {}),
     "c": ("c", {}),
+    "java": ("java", {}),
+    "go": ("go", {}),
+    "rust": ("rust", {}),
+    "csharp": ("csharp", {}),
     "sqlite": ("sql", {"dialect": "sqlite"}),
     "duckdb": ("sql", {"dialect": "duckdb"}),
 }
+TYPED = {"java": "javac", "go": "go", "rust": "rustc", "csharp": "dotnet"}
+PROGRAMS = {"javascript": "node", "c": "cc", **TYPED}
 
 
 def engine(name):
     """The target and options of an engine that is installed."""
-    if name in ("javascript", "c"):
-        need_program({"javascript": "node", "c": "cc"}[name])
+    if name in PROGRAMS:
+        need_program(PROGRAMS[name])
     elif name == "duckdb":
         need_module("duckdb")
     return ENGINES[name]

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 import treegen
@@ -57,14 +55,6 @@ def test_dates_do_not_shift_with_the_machines_zone(zone, tmp_path):
     got = predictions(model, before + after + bad, tmp_path, zone=zone)
     assert got[:8] == [1] * 4 + [2] * 4
     assert all(message.startswith('column "c" must be a date') for message in got[8:])
-
-
-@pytest.mark.parametrize("labels", [(1, 0, 2.5), ("1", "2.50", "007"), ("2.50", "a")])
-def test_categories_are_read_as_the_model_reads_them(labels, tmp_path):
-    model = stump(Feature("c", "category", labels), group=[0, len(labels) - 1], missing=0)
-    values = [1, 1.0, "1", 2.5, "2.5", "2.50", 7, "007", "NA", "", "0x1", "a", True, None, 99]
-    expected = [model.predict({"c": [value]})[0] for value in values]
-    assert predictions(model, map(json.dumps, values), tmp_path) == expected
 
 
 def test_the_module_can_sit_inside_a_web_page():

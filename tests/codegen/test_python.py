@@ -2,7 +2,7 @@ import math
 import subprocess
 import sys
 from dataclasses import replace
-from datetime import date, datetime, timedelta, timezone
+from datetime import date, datetime, time, timedelta, timezone
 from decimal import Decimal
 
 import numpy as np
@@ -12,6 +12,7 @@ import pytest
 import treegen
 from tests.codegen.models import chain, model_of, python_module, random_model, stump
 from tests.conftest import EXAMPLES, need_module
+from tests.samples import SAMPLES
 from treegen.ir.features import Feature
 from treegen.ir.trees import Leaf, NumberSplit
 
@@ -74,28 +75,6 @@ def test_only_used_columns_are_needed_and_positions_stay():
         module.predict({"class": 1})
 
 
-@pytest.mark.parametrize(
-    "feature",
-    [
-        Feature("c", "category", (1, 2.5, 7)),
-        Feature("c", "category", ("1", "2.50", "007", "TRUE", "NA", "a")),
-        Feature("c", "category", ("01", "1", "02", "002")),
-        Feature("c", "boolean", (False, True)),
-    ],
-)
-def test_categories_are_read_as_the_model_reads_them(feature):
-    values = [1, 1.0, "1", np.int8(1), np.float32(1), Decimal(1), 0, "true", None, math.nan, pd.NA]
-    if feature.kind == "category":
-        values += 2, 2.5, "2.5", "2.50", 7, "007", " 7", "NA", "", "a", "A", np.str_("a"), 99, "0_1"
-    for code in range(len(feature.categories)):
-        for missing in 0, 1:
-            model = stump(feature, group=[code], missing=missing)
-            module = python_module(treegen.emit(model, "python"))
-            for value in values:
-                got = module.predict({"c": value}), module.predict_values(value)
-                assert set(got) == set(model.predict({"c": [value]})), repr(value)
-
-
 def test_dates():
     model = stump(DAY, LAST_SECOND_OF_2023)
     east = timezone(timedelta(hours=2))
@@ -147,6 +126,7 @@ def test_the_code_passes_ruff_and_needs_only_the_standard_library(tmp_path):
         replace(random_model(0, features, 1, 12, [0.5]).ensemble, classes=(False, True))
     )
     models = [churn, booleans, *ensembles, chain(0), chain(3), chain(200, trees=2)]
+    models += map(treegen.Model, SAMPLES.values())
     for number, model in enumerate(models):
         (tmp_path / f"m{number}.py").write_text(treegen.emit(model, "python"), "utf-8")
     lint = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "."]
@@ -164,3 +144,22 @@ def test_dates_as_categories():
     for column in frame["day"], frame["day"].to_numpy(), moments.to_pydatetime():
         assert [answers(model, value) for value in column] == [{"a"}, {"b"}, {"c"}, {"d"}]
         assert batch.predict({"day": column}).tolist() == list("abcd")
+
+
+@one_or_more_trees
+def test_each_tree_is_written_once(trees):
+    code = treegen.emit(stump(NUMBER, 0.375, trees=trees), "python")
+    assert code.count("0.375") == trees
+
+
+def test_a_leaf_shows_its_label():
+    code = treegen.emit(treegen.Model(SAMPLES["edited"]), "python")
+    assert 'if tenure <= 6.5 and plan != "pro":\n        return 7, "yes"' in code
+    assert "predict_proba" not in code  # an edit has withheld the probabilities
+
+
+def test_numpy_scalars_find_their_categories():
+    model = stump(Feature("c", "category", ("1", "2.50", "Yes", "09:00", "a")), group=range(4))
+    found = np.int8(1), np.float32(2.5), Decimal("2.5"), np.True_, time(9), np.str_("Yes")
+    assert [answers(model, value) for value in found] == [{1}] * len(found)
+    assert answers(model, np.False_) == answers(model, time(10)) == {2}

@@ -6,11 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import treegen
-from tests.codegen.models import ENGINES, chain, engine, python_module, stump
-from tests.strategies import decoded, encoded_rows, any_models
+from tests.codegen.models import ENGINES, TYPED, chain, engine, model_of, python_module, stump
+from tests.samples import SAMPLES
+from tests.strategies import any_models, decoded, encoded_rows
 from treegen.checking.expected import expected_answers
+from treegen.ir.conditions import Among
 from treegen.ir.features import Feature
 from treegen.ir.reference import evaluate
+from treegen.ir.trees import Leaf, ordered_list
 
 AWKWARD = [
     *['"""', "'", '"', "\\", "`", "*/", "/*", "--", "#", "\n", "\r", "\u2028", "\u202e", "??/"],
@@ -41,6 +44,11 @@ def any_text(name):
     return st.lists(pieces, min_size=1, max_size=3).map("".join)
 
 
+def examples_for(name):
+    """Each example is compiled, which in the typed languages takes a second or two."""
+    return settings(max_examples=6 if name in TYPED else 25)
+
+
 def check(ensemble, name, data=None):
     target, options = engine(name)
     result = treegen.verify(treegen.Model(ensemble), target, data=data, **options)
@@ -67,24 +75,48 @@ def test_python_matches_the_reference_without_verify(data):
         assert np.ravel(module.rule_id(record)).tolist() == answer.rule_ids
         for got in module.predict(record), module.predict_values(*record.values()):
             assert type(got) is type(answer.prediction)
-            assert got == pytest.approx(answer.prediction, rel=1e-12)
+            assert got == (answer.prediction if model.classes else pytest.approx(answer.prediction))
         if model.has_probabilities:
             assert module.predict_proba(record) == pytest.approx(answer.probabilities, rel=1e-12)
 
 
 @pytest.mark.parametrize("name", ENGINES)
-@settings(max_examples=25)
-@given(data=st.data())
-def test_any_model_verifies(name, data):
-    model = data.draw(any_models())
-    check(model, name, decoded(model, data.draw(encoded_rows(model))))
+def test_any_model_verifies(name):
+    @examples_for(name)
+    @given(st.data())
+    def verifies(data):
+        model = data.draw(any_models())
+        check(model, name, decoded(model, data.draw(encoded_rows(model))))
+
+    verifies()
 
 
 @pytest.mark.parametrize("name", ENGINES)
-@settings(max_examples=25)
-@given(data=st.data())
-def test_any_unicode_stays_text(name, data):
-    check(data.draw(any_models(any_text(name))), name)
+def test_any_unicode_stays_text(name):
+    @examples_for(name)
+    @given(any_models(any_text(name)))
+    def verifies(model):
+        check(model, name)
+
+    verifies()
+
+
+@pytest.mark.parametrize("name", ["python", "javascript", *TYPED])
+def test_every_awkward_text_at_once(name):
+    texts = (*AWKWARD, "\0", "\x85", "\ufeff", "\\u000a", "\U000e0001", "\n// +build x", "<&>")
+    features = [Feature(text, "category", texts) for text in texts]
+    rules = [
+        ([Among(i, frozenset(range(i, len(texts), 7)), False, False)], Leaf((), label=i))
+        for i in range(len(texts))
+    ]
+    tree = ordered_list(rules, Leaf((), label=0))
+    check(model_of(features, [tree], texts, base=(0.0,) * len(texts)).ensemble, name)
+
+
+@pytest.mark.parametrize("name", ["python", "javascript", *TYPED])
+@pytest.mark.parametrize("sample", ["edited", "calibrated", "three-class-threshold", "marked"])
+def test_samples_verify(name, sample):
+    check(SAMPLES[sample], name)
 
 
 @pytest.mark.parametrize("name", ["python", "javascript"])

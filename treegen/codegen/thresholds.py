@@ -7,7 +7,6 @@ from treegen.ir.features import Feature
 from treegen.ir.rules import limit
 
 
-
 class Bound(NamedTuple):
     """The comparison `x operator value`."""
 
