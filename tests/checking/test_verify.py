@@ -153,3 +153,13 @@ def test_a_sparse_matrix_goes_to_the_source_as_it_is(library):
     result = treegen.verify(fitted, "python", data=matrix)
     assert result.ok, result
     assert (result.data_rows, result.checks[-1].subject) == (150, f"source ({kind})")
+
+
+def test_single_precision_code_is_tried_on_its_own_edges():
+    """0.25 is a float32, so the nearest doubles on both sides would round to it."""
+    target, _ = engine("c")
+    model = stump(Feature("x"), 0.25)
+    assert treegen.verify(model, target, small=True).ok
+    above = float(np.nextafter(np.float32(0.25), np.float32(1)))
+    moved = treegen.emit(stump(Feature("x"), above), target, small=True)
+    assert not treegen.verify(model, target, code=moved).ok

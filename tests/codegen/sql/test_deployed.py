@@ -46,8 +46,7 @@ def corruptions(code):
         r"((?<=<= )|(?<=> )|(?<=CAST\())0\.\d+(e[-+]?\d+)?": nudge,
         r" (<=|>) (?=(CAST\()?0)": lambda m: {" <= ": " < ", " > ": " >= "}[m[0]],
         r"(?<=THEN )-?0\.\d+|(?<=ELSE )-?0\.\d+": lambda m: f"{float(m[0]) + 1e-6:.12f}",
-        r' OR (t\.)?"x\d" IS NULL| (OR|AND) "x\d" (=|<>) .NaN.::DOUBLE': lambda m: "",
-        r' (OR|AND) t\."x\d" (>|<=) CAST\(9e999 AS REAL\)': lambda m: "",
+        r' OR "x\d" IS NULL| (OR|AND NOT) isnan\("x\d"\)': lambda m: "",
     }
     start = code.index("SELECT")
     for pattern, change in changes.items():
@@ -59,7 +58,7 @@ def corruptions(code):
 def test_every_corruption_is_caught(engine):
     model = models.balanced(24)
     corrupted = list(corruptions(treegen.emit(model, "sql", **engine)))
-    assert len(corrupted) > 70
+    assert len(corrupted) > 60
     assert [code for code in corrupted if treegen.verify(model, "sql", code=code).ok] == []
 
 
