@@ -85,12 +85,24 @@ def _softplus(x: str) -> Expression:
     return _call("+", _call("max", x, 0.0), _call("log1p", small))
 
 
+def _logit(p: str) -> Expression:
+    """log(p / (1 - p)), with p kept 2^-52 away from 0 and 1, as in scikit-learn."""
+
+    def log_of_ratio(larger: Expression, smaller: Expression) -> Expression:
+        excess = _call("max", _call("-", larger, smaller), 0.0)
+        return _call("log1p", _call("/", excess, _call("max", smaller, 2.0**-52)))
+
+    other = _call("-", 1.0, p)
+    return _call("-", log_of_ratio(p, other), log_of_ratio(other, p))
+
+
 # For each link of one value: what its result is called, and its formula.
 _LINKS: dict[str, tuple[str, Callable[[str], Expression]]] = {
     "sigmoid": (
         "probability",
         lambda x: _call("/", 1.0, _call("+", 1.0, _call("exp", _call("negate", x)))),
     ),
+    "logit": ("log_odds", _logit),
     "exp": ("exp_score", lambda x: _call("exp", x)),
     "expm1": ("expm1_score", lambda x: _call("-", _call("exp", x), 1.0)),
     "softplus": ("softplus", _softplus),

@@ -8,7 +8,16 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, TypeAlias
 
 LinkName: TypeAlias = Literal[
-    "sigmoid", "exp", "expm1", "softplus", "square", "signed_square", "step", "softmax", "normalize"
+    "sigmoid",
+    "logit",
+    "exp",
+    "expm1",
+    "softplus",
+    "square",
+    "signed_square",
+    "step",
+    "softmax",
+    "normalize",
 ]
 
 

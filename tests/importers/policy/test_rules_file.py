@@ -111,6 +111,13 @@ def test_a_file_written_from_nothing(read):
         model.predict_proba(pd.DataFrame(rows, columns=columns))
 
 
+def test_the_file_in_the_manual(read):
+    manual = (EXAMPLES.parent / "docs" / "editing.md").read_text(encoding="utf-8")
+    model = read(re.search(r"```rules\n(.*?)```", manual, re.DOTALL)[1])
+    rows = {"plan": ["family"] * 3, "support_calls": [9, 4.6, 4.5], "monthly_fee": [95, -999, 5]}
+    assert model.apply(rows).tolist() == [7, 1, 2]
+
+
 def test_ids_survive_edits_into_sql(read):
     header, first, _second, *rest = LIST.split("\nRule ")
     added = '40: IF plan is "family" THEN no\n'

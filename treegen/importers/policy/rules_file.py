@@ -73,7 +73,8 @@ def read_rules(text: str) -> Ensemble:
         held_out=held_out if len(held_out) == len(rules) else (),
     )
     base = (0.0,) * (len(header.classes) or 1)
-    model = Ensemble(features, (tree,), header.target or Ensemble.target, header.classes, base)
+    target = Ensemble.target if header.target is None else header.target
+    model = Ensemble(features, (tree,), target, header.classes, base)
     is_edited = header.details.get("check") != checksum(rows, outcomes, header.classes)
     return validate(_with_details(model, header.details, opening, is_edited))
 
