@@ -15,6 +15,7 @@ class Dialect:
 
     title: str
     notes: tuple[str, ...] = ()  # what the header must say about it
+    reading_note: str = ""  # explains any odd-looking idioms in the first step
 
     # Names
     quotes: str = '""'
@@ -23,11 +24,13 @@ class Dialect:
     name_length: int = UNLIMITED
     name_in_bytes: bool = False
     bad_name: str = ""  # a pattern that no name may contain
+    trims_aliases: bool = False
     qualify: bool = False  # a column must be written t."name"
 
     # Literals
     double: str = "{0}e0"  # for digits without an exponent
     scientific: str = "{0}"
+    ready_double: str = ""  # for ensembles, if the planner would convert each `double` on every run
     short_decimals: bool = True  # up to 15 digits, compared with a double, are rounded correctly
     loose_parser: bool = False  # some decimals are read as a neighbouring double
     subnormals: bool = True  # False if a number below 2.2e-308 is read as 0
@@ -54,6 +57,7 @@ class Dialect:
 
     # Tests of what a column holds
     is_text: str = ""
+    is_plain_text: str = ""  # if it is shorter to leave out enums
     is_typed: str = ""  # if there is a better way to say NOT `is_text`
     is_boolean: str = ""  # a quick test that `boolean_value` gives 0 or 1
     boolean_value: str = "CAST({0} AS INTEGER)"

@@ -11,6 +11,7 @@ DIALECTS = {
     # Any cell may hold text, and the shell's .import stores nothing else.
     "sqlite": Dialect(
         "SQLite",
+        reading_note="+x < '' is true of a number, and json_extract is there to raise the error.",
         qualify=True,  # an unknown "name" alone would be read as a string
         double="{0}",
         short_decimals=False,
@@ -48,7 +49,8 @@ DIALECTS = {
     "duckdb": Dialect(
         "DuckDB",
         exact='{0} COLLATE "binary"',
-        is_text="typeof({0}) SIMILAR TO '(?s)VARCHAR|ENUM.*'",
+        is_text="LEFT(typeof({0}), 4) IN ('VARC', 'ENUM')",
+        is_plain_text="typeof({0}) = 'VARCHAR'",
         is_boolean="typeof({0}) = 'BOOLEAN'",
         matches="regexp_matches({0}, {1})",
         is_nan="isnan({0})",
@@ -65,6 +67,7 @@ DIALECTS = {
         name_in_bytes=True,
         double="{0}::float8",
         scientific="{0}::float8",
+        ready_double="'{0}'::float8",
         as_double="{0}::float8",
         as_timestamp="{0}::timestamp",
         as_text="{0}::text",
@@ -74,6 +77,7 @@ DIALECTS = {
             "pg_typeof({0}) <> ALL('{{float8,int4,int8,numeric,float4,int2,bool,"
             "date,timestamp,timestamptz,time}}'::regtype[])"
         ),
+        is_plain_text="pg_typeof({0}) = ANY('{{text,varchar}}'::regtype[])",
         is_boolean="pg_typeof({0}) = 'bool'::regtype",
         matches="{0} ~ {1}",
         is_nan="{0} = 'NaN'",
@@ -88,6 +92,8 @@ DIALECTS = {
     ),
     "mysql": Dialect(
         "MySQL and MariaDB",
+        reading_note="COERCIBILITY tells text from the rest, and EXP is there to raise the error.",
+        trims_aliases=True,
         quotes="``",
         name_length=64,
         bad_name=r"[\t-\r ]\Z|[^\x00-\uffff]",
@@ -99,7 +105,7 @@ DIALECTS = {
         as_text="CONVERT({0} USING utf8mb4)",
         exact="CAST({0} AS BINARY)",
         is_text="COERCIBILITY({0}) < 5",  # ENUM too, whose cast to a number gives its index
-        is_typed="CHARSET({0}) = 'binary'",  # BIT too
+        is_typed="COERCIBILITY({0}) >= 5 OR CHARSET({0}) = 'binary'",  # the slower test finds BIT
         is_boolean="CHARSET({0}) = 'binary' AND {0} IN (0, 1)",
         boolean_value="{0} = 1",
         integer_booleans=True,

@@ -270,4 +270,7 @@ def _stage_steps(
         steps.append(Step(f"stage_{level}", columns, [*carried, *passed]))
     for step in scores, *steps:
         step.reused = any(uses[name] > 1 for name in step.columns)
+    if steps and [scores, *steps][-2].reused:
+        # Straight after a fence, working out the last formulas twice costs less than another.
+        steps[-1].reused = any(uses[name] > 2 for name in steps[-1].columns)
     return steps, outputs

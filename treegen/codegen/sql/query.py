@@ -1,33 +1,20 @@
-"""The sql target: a model's steps, put together as one statement with a header."""
+"""The sql target: the statement, its header, and the form that dbt takes."""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import chain
 
 from treegen.codegen.header import header_lines
 from treegen.codegen.sql import literals
-from treegen.codegen.sql.arithmetic import MOST_TERMS
-from treegen.codegen.sql.cases import Lines
-from treegen.codegen.sql.dialect import UNLIMITED
 from treegen.codegen.sql.dialects import DEFAULT, DIALECTS
-from treegen.codegen.sql.layout import Step, in_steps, operand_count, without_steps
-from treegen.codegen.sql.options import ALL_COLUMNS, Options, query_columns
-from treegen.codegen.sql.readings import readings
+from treegen.codegen.sql.options import Options
+from treegen.codegen.sql.statement import SOURCE, Statement
 from treegen.ir.errors import TreegenError
-from treegen.ir.features import Label
-from treegen.ir.formulas import formulas_of
+from treegen.ir.features import Feature, Label, Spelling
+from treegen.ir.format import encode
 from treegen.ir.trees import Ensemble
 from treegen.rendering import render
-
-_SOURCE = "\0"  # marks the table's place: no name or literal has it
-# The names of steps, and of the columns that they add.
-_OWN_NAME = re.compile(
-    r"(inputs|filled|trees?|scores?|stage|subtotal|input|keep)(_\d+)*_?|.*_(low|high)", re.DOTALL
-)
-_PLAIN_OUTPUT = re.compile(r"prediction|rule_id(_\d+)?")  # these need no quotes
-_READING_DEPTH = 3  # the levels of CASE that a reading, or a subquery on each row, uses up
+from treegen.rewrite.checksums import readings_checksum
 
 
 def emit_sql(
@@ -64,8 +51,10 @@ def emit_sql(
         dbt=dbt,
     )
     engine = DIALECTS[options.dialect]
-    body = _Statement(model, options).text()
-    text = _header(model, options, len(body.encode())) + body
+    statement = Statement(model, options)
+    body = statement.text()
+    source = _dbt_source(table) if dbt else literals.qualified(engine, table, "table")
+    text = _header(model, options, statement, body) + body
     too_long_for_view = len(text.encode()) > engine.view_size
     if view and too_long_for_view:
         raise TreegenError(
@@ -76,162 +65,9 @@ def emit_sql(
         text = re.sub(r"\{(?=[{%#])", "{{ '{' }}", text)
         if too_long_for_view:
             text = "{{ config(materialized='table') }}\n" + text
-    source = _dbt_source(table) if dbt else literals.qualified(engine, table, "table")
-    text = text.replace(_SOURCE, source)
+    text = text.replace(SOURCE, source)
     engine.check_limit(len(text.encode()), engine.size, "bytes")
     return text
-
-
-class _Statement:
-    """Chooses among the shapes in templates/sql, and names the columns."""
-
-    def __init__(self, model: Ensemble, options: Options) -> None:
-        self._model = model
-        self._options = options
-        self._columns = query_columns(model, options)
-        # Neither can pass through a chain of steps, whose own columns would come out with them.
-        self._one_select = options.expression or ALL_COLUMNS in options.keep
-        dialect = DIALECTS[options.dialect]
-        if self._one_select:
-            dialect = replace(dialect, nesting=dialect.nesting - _READING_DEPTH)
-        if options.expression and options.dialect == "sqlite":
-            dialect = replace(dialect, quotes="``")  # never read as a string, so safe without "t."
-        self._dialect = dialect
-        lateral = dialect.per_row == "lateral" and options.keep
-        qualify = (dialect.qualify or lateral or self._one_select) and not options.expression
-        self._prefix = "t." if qualify else ""
-        quoted = {n: self._prefix + self._quoted(name) for n, name in self._columns.inputs.items()}
-        self._readings = readings(model, dialect, quoted)
-        formulas = formulas_of(model.output, len(model.base))
-        self._taken = {name.lower() for name in self._columns.outputs}
-        self._taken |= {*formulas.decision.assignments, *formulas.probabilities.assignments}
-        self._names = {
-            position: self._step_name(name, f"input_{position + 1}")
-            for position, name in self._columns.inputs.items()
-        }
-
-    def text(self) -> str:
-        options, per_row = self._options, self._dialect.per_row
-        # A scalar subquery gives one output, so each tree's rule id would repeat all the steps.
-        scalar = per_row == "scalar" and len(self._columns.rule_ids) <= 1
-        lateral = per_row == "lateral" and not options.expression
-        if self._one_select and not (scalar or lateral):
-            return self._one_plain_select()
-        layout = in_steps(
-            self._model, self._dialect, self._columns, options.style, self._readings, self._names
-        )
-        for step in layout.steps:
-            if step.name == options.table.lower():  # it would hide the table
-                step.name += "_"
-        steps = [*layout.steps, self._last_step(layout.outputs)]
-        # From a lateral subquery, a filter on a kept column reaches the table past any fence.
-        keyed = lateral and options.keep and any(step.reused for step in steps)
-        if layout.steps and (self._one_select or keyed):
-            return self._render(per_row, steps, kept=self._kept())
-        return self._chain(steps)
-
-    def _chain(self, steps: list[Step]) -> str:
-        first, last = steps[0], steps[-1]
-        if first is last:
-            last.carried = self._kept()
-            return self._render("expression" if self._options.expression else "chain", steps)
-        entering, passing, leaving = [], [], []
-        for number, (name, final) in enumerate(self._columns.kept.items(), 1):
-            quoted, own = self._quoted(name, "keep"), self._step_name(name, f"keep_{number}")
-            entering.append(self._prefix + _renamed(quoted, own))
-            passing.append(own)
-            leaving.append(_renamed(own, self._quoted(final, "keep")))
-        for step in steps:
-            kept = entering if step is first else leaving if step is last else passing
-            step.carried = [*kept, *step.carried]
-        # An output or a kept column may have the name of a variable that the last step reads.
-        names = [*self._columns.outputs, *self._columns.kept.values()]
-        variables = {*steps[-2].columns, *steps[-2].carried}
-        hides = any(name in variables for name in names)
-        return self._render("chain", steps, ending=self._dialect.prefer_columns if hides else "")
-
-    def _one_plain_select(self) -> str:
-        model, options = self._model, self._options
-        if len(model.trees) > MOST_TERMS:
-            fix = (
-                "leave out `expression=True`"
-                if options.expression
-                else "name the columns to `keep=`"
-            )
-            raise TreegenError(
-                f"one SELECT holds {MOST_TERMS} trees, not {len(model.trees):,}; {fix}"
-            )
-        dialect = self._dialect
-        outputs = without_steps(
-            model, dialect, self._columns, options.style, self._readings
-        ).outputs
-        if dialect.arms < UNLIMITED:
-            arms = max("\n".join(output).count("  WHEN ") for output in outputs)
-            dialect.check_limit(arms, dialect.arms, "WHEN arms in one expression")
-        return self._chain([self._last_step(outputs)])
-
-    def _last_step(self, outputs: list[Lines]) -> Step:
-        names = (
-            name if _PLAIN_OUTPUT.fullmatch(name) else self._quoted(name, "alias")
-            for name in self._columns.outputs
-        )
-        return Step("", dict(zip(names, outputs, strict=True)))
-
-    def _kept(self) -> list[str]:
-        """The kept columns, for a SELECT that reads the table itself."""
-        if ALL_COLUMNS in self._columns.kept:
-            return [self._prefix + ALL_COLUMNS]
-        return [
-            self._prefix + _renamed(self._quoted(name, "keep"), self._quoted(final, "keep"))
-            for name, final in self._columns.kept.items()
-        ]
-
-    def _step_name(self, name: str, substitute: str) -> str:
-        """A column passes through the steps under its own name, unless they need that name."""
-        key = name.upper().lower()
-        is_padded = name != name.strip()  # MySQL trims an alias
-        if key in self._taken or _OWN_NAME.fullmatch(key) or is_padded:
-            return substitute
-        self._taken.add(key)
-        return self._quoted(name)
-
-    def _quoted(self, name: str, option: str = "rename") -> str:
-        verb = "use" if option == "rename" else "change"
-        return literals.identifier(self._dialect, name, f"{verb} `{option}=`")
-
-    def _render(
-        self, shape: str, steps: list[Step], kept: Sequence[str] = (), ending: str = ""
-    ) -> str:
-        dialect, options = self._dialect, self._options
-        widths = [len(step.carried) + len(step.columns) for step in steps]
-        dialect.check_limit(max(widths), dialect.columns, "columns")
-        if options.view:
-            dialect.check_limit(widths[-1] + len(kept), dialect.view_columns, "columns in a view")
-        for step in steps if dialect.operands < UNLIMITED else ():
-            lines = chain(step.carried, step.columns, *step.columns.values())
-            dialect.check_limit(operand_count(lines), dialect.operands, "operands in one SELECT")
-        keyed = shape == "chain" and options.keep and dialect.keyed_fence
-        fences = [
-            dialect.keyed_fence.format(", ".join(["NULL"] * width)) if keyed else dialect.fence
-            for width in widths
-        ]
-        if shape == "chain" and len(steps) <= dialect.subqueries:
-            shape = "nested"
-        return render(
-            f"sql/{shape}.sql.jinja",
-            dialect=dialect,
-            steps=steps,
-            fences=fences,
-            kept=kept,
-            expression=options.expression,
-            source=f"{_SOURCE} t" if self._prefix else _SOURCE,
-            view=options.view and literals.qualified(dialect, options.view, "view"),
-            ending=ending,
-        )
-
-
-def _renamed(column: str, name: str) -> str:
-    return column if column == name else f"{column} AS {name}"
 
 
 def _dbt_source(table: str) -> str:
@@ -241,17 +77,43 @@ def _dbt_source(table: str) -> str:
     return f"{{{{ {'source' if parts[1:] else 'ref'}({', '.join(map(repr, parts))}) }}}}"
 
 
-def _header(model: Ensemble, options: Options, size: int) -> str:
-    """Its Dialect and Options lines are for `verify`, which checks the file against them."""
+def _header(model: Ensemble, options: Options, statement: Statement, body: str) -> str:
+    """Its Dialect and Options lines are for `verify`, and its Readings line is for `load`."""
     dialect = DIALECTS[options.dialect]
-    recorded = json.dumps(options.recorded(), default=str)
+    readings = {}
+    if len(model.trees) == 1 and re.search("^WITH inputs", body, re.MULTILINE):
+        table = literals.qualified(dialect, options.table, "table")
+        readings = _readings_record(model, statement, body.replace(SOURCE, table))
     return render(
         "sql/header.sql.jinja",
         lines=header_lines(model, missing="NULL or NaN" if dialect.is_nan else "NULL"),
         key=options.dialect,
         dialect=dialect,
-        # Spark acts on ${...}, and some clients on a semicolon, even in a comment.
-        options=recorded.replace("$", "\\u0024").replace(";", "\\u003b"),
+        options=_as_comment(options.recorded()),
+        readings=_as_comment(readings),
         dated=any(model.features[position].kind == "date" for position in model.used_features),
-        settings=dialect.settings if size > dialect.default_size else (),
+        settings=dialect.settings if len(body.encode()) > dialect.default_size else (),
     )
+
+
+def _readings_record(model: Ensemble, statement: Statement, body: str) -> dict[str, object]:
+    """What the first step does that cannot be told from the CASE, so that it can be read back."""
+    columns, renamed = [], {}
+    for position, name in statement.step_names.items():
+        feature, written = model.features[position], model.features[position].spelling
+        if name != statement.columns.inputs[position]:
+            renamed[name] = statement.columns.inputs[position]
+        spelling = Spelling(missing=written.missing, tidied=written.tidied, padding=written.padding)
+        categories = feature.categories[:1] if feature.has_text else feature.categories
+        is_plain = feature.has_text or feature.kind in ("number", "date")
+        if not is_plain or spelling != Spelling():
+            described = Feature(name, feature.kind, categories, spelling=spelling)
+            columns.append(json.loads(encode(described)))
+    record = {"target": model.target, "check": readings_checksum(body), "columns": columns}
+    return {name: value for name, value in {**record, "renamed": renamed}.items() if value}
+
+
+def _as_comment(record: Mapping[str, object]) -> str:
+    """Spark acts on ${...}, and some clients on a semicolon, even in a comment."""
+    text = json.dumps(record, default=str) if record else ""
+    return text.replace("$", "\\u0024").replace(";", "\\u003b")

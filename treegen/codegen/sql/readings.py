@@ -109,7 +109,9 @@ class _Reader:
             arms += (self._is_typed, value), (is_number, self._parsed)
             return _case([*arms, self._unreadable("a number", dialect.as_double)])
         if self._had_missing:
-            arms.append((f"{self._is_text} AND {self._word} IN ({self._missing_words()})", "NULL"))
+            is_text = dialect.is_plain_text.format(self._column) or self._is_text
+            is_gap = f"{self._word}{BREAK}    IN ({self._missing_words()})"
+            arms.append((f"{is_text} AND {is_gap}", "NULL"))
         if not dialect.casts_booleans and self._may_be_boolean():
             arms += (f"{self._text} = 'true'", "1"), (f"{self._text} = 'false'", "0")
             value = self._parsed
@@ -141,7 +143,8 @@ class _Reader:
             readable = f"{self._is_typed} OR {readable}"
         # Some casts give NULL for 2024-02-31, so the error follows the cast.
         unreadable = self._unreadable("a date", dialect.as_timestamp)
-        return f"COALESCE({_case([(readable, value)])}, {_case([unreadable])})"
+        cases = f",{BREAK}".join([_case([(readable, value)]), _case([unreadable])])
+        return f"COALESCE({BREAK}{cases}".replace(BREAK, f"{BREAK}  ") + f"{BREAK})"
 
     def _time(self) -> str:
         dialect, text = self._dialect, self._trimmed
@@ -236,7 +239,8 @@ class _Reader:
 
     def _unreadable(self, kind: str, cast: str) -> tuple[str, str]:
         """The last arm of a CASE: an error, unless the value is missing."""
-        return f"{self._word} NOT IN ({self._missing_words()})", self._error(kind, cast)
+        is_present = f"{self._word}{BREAK}    NOT IN ({self._missing_words()})"
+        return is_present, self._error(kind, cast)
 
     def _missing_words(self) -> str:
         return ", ".join(map(self._string, self._writable(missing_texts(self._feature))))
