@@ -18,8 +18,8 @@ COLUMNS = (
 
 
 def random_split(random, cuts, simple=False):
-    """With `simple`, each branch is one range of values."""
-    position = random.choice([2, 3, 4, 5, 5] if simple else [5, 5, *range(len(COLUMNS))])
+    """With `simple`, one of the branches is a single range of values."""
+    position = random.choice([1, 2, 3, 4, 5, 5] if simple else [5, 5, *range(len(COLUMNS))])
     feature, missing = COLUMNS[position], random.randrange(2)
     if feature.ordered:
         count = 1 if simple else random.choice([1, 1, 1, 1, 1, 1, 0, 2])

@@ -37,13 +37,11 @@ class Bins:
         self.sizes = np.array(list(map(len, tops)))
         self.starts = self.sizes.cumsum() - self.sizes  # each input's first bin
         self.small_type = np.min_scalar_type(self.sizes.max())
-        self.low = np.array([cuts[:1] or [0.0] for cuts in self.cuts.values()])
-        high = np.array([cuts[-1:] or [0.0] for cuts in self.cuts.values()])
-        with np.errstate(over="ignore", divide="ignore"):
-            self.scale = ((self.cells - 3) / (high - self.low)).clip(1e-300, 1e300)
+        grids = np.array([self._grid(own[:-2]) for own in tops])
+        self.low, self.scale = grids[:, :1], grids[:, 1:]
         first_bins, windows = [], []
         for number, own in enumerate(tops):
-            cell_of_cut = self._cells(own[:-2], slice(number, number + 1))[0]
+            cell_of_cut = self._cells(own[:-2], *grids[number])
             window = np.bincount(cell_of_cut, minlength=1).max() + 1
             # No window for numbers may reach the bin for NaN.
             first = cell_of_cut.searchsorted(np.arange(self.cells)).clip(max=len(own) - 1 - window)
@@ -63,7 +61,7 @@ class Bins:
     def of(self, columns: Columns) -> NDArray[Any]:
         """Inputs x rows: the bin of each value."""
         values = np.array([columns[feature] for feature in self.features])
-        cells = self._cells(values, slice(None))
+        cells = self._cells(values, self.low, self.scale)
         cells += self._first_cell
         found = lookup(self.first_bin, cells)
         for stride in self._strides:
@@ -80,10 +78,25 @@ class Bins:
             found[:, part] = bins - self.starts[:, None]
         return found
 
-    def _cells(self, values: NDArray[np.float64], inputs: slice) -> NDArray[Any]:
+    def _grid(self, cuts: NDArray[np.float64]) -> tuple[float, float]:
+        """Where the grid starts, and its cells per unit.
+
+        The outermost cuts may lie far from the rest, as those for a missing marker do. They are
+        left to the cells at the ends if that makes the fullest cell emptier.
+        """
+        choices = [(len(cuts), 0.0, 1.0)]
+        for outer in range(min(3, len(cuts) // 2)):
+            low, high = cuts[outer], cuts[-1 - outer]
+            with np.errstate(over="ignore"):
+                scale = np.clip((self.cells - 6) / (high - low), 1e-200, 1e200)
+            low -= 2 / scale
+            choices.append((np.bincount(self._cells(cuts, low, scale)).max(), low, scale))
+        return min(choices)[1:]
+
+    def _cells(self, values: NDArray[np.float64], low: Any, scale: Any) -> NDArray[Any]:
         """A higher value never has a lower cell, whatever the rounding, so the search is exact."""
         with np.errstate(over="ignore"):
-            place = values - self.low[inputs]
-            place *= self.scale[inputs]
+            place = values - low
+            place *= scale
         place.clip(0, self.cells - 2, out=place)
         return np.asarray(np.fmin(place, self.cells - 1, out=place).astype(np.intp))

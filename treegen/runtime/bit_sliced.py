@@ -1,6 +1,6 @@
 """The kernel for many trees of middling size and many rows, with one bit per row."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from treegen.runtime.bins import Bins
 from treegen.runtime.kernel import Columns, FlatTree, Kernel, lookup
-from treegen.runtime.ranges import jumps_of
+from treegen.runtime.ranges import BinRange, Jump, jumps_of
+
+_MOST_BITMAPS = 1024  # of one group of trees, so that they stay in the cache
 
 
 class BitSliced(Kernel):
@@ -19,16 +21,17 @@ class BitSliced(Kernel):
     bitwise operations, and jumps that do not depend on each other are made together, in a round.
     """
 
-    block = 4096
-    fewest_rows = 1024
+    fewest_rows = 3000
 
     def __init__(self, trees: Sequence[FlatTree]) -> None:
         super().__init__(trees)
         self._bins = Bins(trees)
-        # Each tree has bitmaps for 2 ** bits leaves. A group's should stay in the cache together.
+        # Building the index takes a byte for each row and each bin of one input.
+        self.block = min(self.block, 2**26 // int(self._bins.sizes.max()))
+        # Each tree of a group has bitmaps for 2 ** bits leaves.
         groups: list[list[FlatTree]] = [[]]
         for tree in trees:
-            if groups[-1] and len(groups[-1]) + 1 << _bits([*groups[-1], tree]) > 1024:
+            if groups[-1] and (len(groups[-1]) + 1) << _bits([*groups[-1], tree]) > _MOST_BITMAPS:
                 groups.append([])
             groups[-1].append(tree)
         self._groups = [(len(group), _bits(group), self._rounds(group)) for group in groups]
@@ -40,7 +43,7 @@ class BitSliced(Kernel):
         starts = self._bins.starts.tolist()
         for number, tree in enumerate(trees):
             free_from: dict[int, int] = {}  # the first round in which each leaf is not in use
-            for test, source, target in jumps_of(tree, self._bins.cuts):
+            for test, source, target in self._unwrapped(jumps_of(tree, self._bins.cuts)):
                 turn = max(free_from.get(source, 0), free_from.get(target, 0))
                 free_from[source] = free_from[target] = turn + 1
                 if turn == len(rounds):
@@ -49,6 +52,17 @@ class BitSliced(Kernel):
                 leaves = source * len(trees) + number, target * len(trees) + number
                 rounds[turn].append((start + test.low, start + test.high + 1, *leaves))
         return [np.array(jumps).T.copy() for jumps in rounds]
+
+    def _unwrapped(self, jumps: Iterable[Jump]) -> Iterator[Jump]:
+        """The index has no bitmap for a range that wraps round, so that takes two jumps."""
+        for jump in jumps:
+            number, low, high = jump.test
+            if low <= high:
+                yield jump
+            else:
+                last = int(self._bins.sizes[number]) - 1
+                yield jump._replace(test=BinRange(number, low, last))
+                yield jump._replace(test=BinRange(number, 0, high))
 
     def codes(self, columns: Columns, rows: int) -> NDArray[Any]:
         index = self._index(columns, rows)

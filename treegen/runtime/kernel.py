@@ -36,7 +36,8 @@ def lookup(table: NDArray[Any], indices: NDArray[Any], out: Any = None) -> NDArr
     Nothing ever wraps round. That mode is faster because NumPy then need not be ready to raise
     an IndexError, which makes it buffer `out`.
     """
-    return np.asarray(table.take(indices, axis=0, out=out, mode="wrap"))
+    found: NDArray[Any] = table.take(indices, 0, out, mode="wrap")
+    return found
 
 
 def first_leaves(tree: FlatTree) -> list[int]:

@@ -18,7 +18,7 @@ class Oblivious(Kernel):
     That works for any tree with few different tests, however they are arranged.
     """
 
-    block = 4096
+    block = 8192
 
     def __init__(self, trees: Sequence[FlatTree]) -> None:
         self.bins = Bins(trees)

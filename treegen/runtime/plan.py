@@ -19,6 +19,7 @@ from treegen.runtime.traversal import Traversal
 FEWEST_TO_BIN = 8  # with fewer trees, binning the values costs more than it saves
 _MOST_MASK_ENTRIES = 8_000_000  # larger tables miss the cache so often that traversal is faster
 _MOST_SLICED_CUTS = 400  # per tree, on average; past this, testing them all is slower
+_MOST_SLICED_BINS = 16384  # each takes a bitmap of up to 2 KB
 _MOST_OBLIVIOUS_TESTS = 12  # in one tree; its table doubles with each
 
 
@@ -42,8 +43,15 @@ def kernels_for(trees: Sequence[FlatTree]) -> list[type[Kernel]]:
     general = QuickScorer if suits_quickscorer(trees, QuickScorer.group) else Traversal
     if general is QuickScorer and max(leaves) <= 32:  # its masks are then half as wide
         return [general]
-    few_cuts = 0 < count_cuts(trees) <= _MOST_SLICED_CUTS * len(trees)
-    return [BitSliced, general] if few_cuts and len(trees) >= FEWEST_TO_BIN else [general]
+    return [BitSliced, general] if _suits_bit_slicing(trees) else [general]
+
+
+def _suits_bit_slicing(trees: Sequence[FlatTree]) -> bool:
+    return (
+        len(trees) >= FEWEST_TO_BIN
+        and 0 < count_cuts(trees) <= _MOST_SLICED_CUTS * len(trees)
+        and sum(map(len, cuts_by_feature(trees).values())) <= _MOST_SLICED_BINS
+    )
 
 
 def count_cuts(trees: Sequence[FlatTree]) -> int:

@@ -70,13 +70,10 @@ class QuickScorer(Kernel):
         found = np.empty((len(self.leaf_of_code), rows), np.uint8)
         for number, (inputs, row_of_bin, masks) in enumerate(self.tables):
             trees = slice(number * self.group, (number + 1) * self.group)
-            mask_rows = lookup(row_of_bin, bins[inputs])
-            size = 2**17 // masks[0].nbytes  # rows whose masks stay in the cache
-            for start in range(0, rows, size):
-                first, *others = mask_rows[:, start : start + size]
-                allowed = lookup(masks, first)
-                for other in others:
-                    allowed &= lookup(masks, other)
-                allowed -= 1  # now as many bits are set as lay below the one that was left
-                found[trees, start : start + size] = np.bitwise_count(allowed).T
+            first, *others = lookup(row_of_bin, bins[inputs])
+            allowed = lookup(masks, first)
+            for other in others:
+                allowed &= lookup(masks, other)
+            allowed -= 1  # now as many bits are set as lay below the one that was left
+            found[trees] = np.bitwise_count(allowed).T
         return found

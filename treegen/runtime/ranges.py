@@ -2,14 +2,16 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator
-from itertools import groupby
 from typing import NamedTuple
 
 from treegen.runtime.kernel import FlatTree, first_leaves
 
 
 class BinRange(NamedTuple):
-    """Holds if `low <= bin <= high`. Here bins count from the input's own first bin."""
+    """Holds if `low <= bin <= high`. Here bins count from the input's own first bin.
+
+    If `low > high` the range wraps round: it holds from `low` up, and from `high` down.
+    """
 
     input: int
     low: int
@@ -36,9 +38,15 @@ def jumps_of(tree: FlatTree, model_cuts: dict[int, list[float]]) -> Iterator[Jum
     for position, (feature, cuts, children, missing) in enumerate(tree[0]):
         number, all_cuts = bisect_left(features, feature), model_cuts[feature]
         highs = [*(bisect_left(all_cuts, cut) for cut in cuts), len(all_cuts), len(all_cuts) + 1]
-        low = 0
-        for child, run in groupby(zip((*children, missing), highs, strict=True), lambda x: x[0]):
-            *_, (_, high) = run
+        runs: list[tuple[int, int, int]] = []  # (child, low, high)
+        for child, high in zip((*children, missing), highs, strict=True):
+            low = runs[-1][2] + 1 if runs else 0
+            if runs and runs[-1][0] == child:
+                low = runs.pop()[1]
+            runs.append((child, low, high))
+        if len(runs) > 1 and runs[0][0] == runs[-1][0]:  # as for "any category but this one"
+            child, low, _ = runs.pop()
+            runs[0] = child, low, runs[0][2]
+        for child, low, high in runs:
             if first[child] != first[position]:
                 yield Jump(BinRange(number, low, high), first[position], first[child])
-            low = high + 1

@@ -48,7 +48,7 @@ class Scorer:
     def scores(self, columns: Columns, rows: int) -> NDArray[np.float64]:
         """Rows x scores."""
         result = np.empty((rows, len(self._base)))
-        size = max(64, 2**15 // (len(self._first_code) * self._values_of_code.shape[1]))
+        size = max(64, 2**17 // (len(self._first_code) * self._values_of_code.shape[1]))
         for part, codes in self._blocks(columns, rows):
             for start in range(0, codes.shape[1], size):  # few enough to stay in the cache
                 some = slice(start, start + size)

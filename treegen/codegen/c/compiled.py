@@ -67,7 +67,9 @@ class CompiledPredictor:
     def _run(self, name: str, columns: Columns, out: NDArray[Any]) -> NDArray[Any]:
         if type(columns) is OneRow:
             # This way to an array's address is several times faster than `out.ctypes`.
-            self._on_rows[name](columns.doubles, 1, ctypes.byref(ctypes.c_char.from_buffer(out)))
+            self._on_rows[name](
+                columns.doubles, 1, ctypes.byref(ctypes.c_char.from_buffer(out.data))
+            )
             return out
         rows, width = len(out), len(self._model.features)
         arrays = {

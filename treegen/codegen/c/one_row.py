@@ -27,7 +27,7 @@ class OneRow(Mapping[int, Floats]):
         self.doubles = doubles
 
     def __getitem__(self, position: int) -> Floats:
-        return np.frombuffer(self.doubles).reshape(-1, 1)[position]
+        return np.frombuffer(self.doubles)[[position]]
 
     def __iter__(self) -> Iterator[int]:
         return iter(range(len(self)))

@@ -21,7 +21,7 @@ from treegen.runtime.traversal import Traversal
 
 _GROUP = 32  # trees whose masks are combined at once; they fit the vector registers
 _BLOCK = 128  # rows that are scored together; they stay in the fastest cache
-_STACK_BYTES = 16384  # for a block's scores, and as many again for its bins
+_STACK_BYTES = 16384  # for a block's scores, or for its bins; the vector kernel takes twice that
 _MOST_VECTOR_CUTS = 1000  # per tree, on average; past this, testing them all is slower
 
 
@@ -43,14 +43,14 @@ def ensemble_context(model: Ensemble) -> dict[str, Any]:
     context: dict[str, Any]
     if bins and suits_quickscorer(trees, _GROUP):
         context = {"kernel": "quickscorer", "quickscorer": _quickscorer(trees), "bins": _bins(bins)}
-        block = min(_BLOCK, _STACK_BYTES // (2 * len(bins.features)))
+        block = _BLOCK
     else:
         context = {"kernel": "traversal", "traversal": _traversal(trees)}
         context["bins"] = _bins(bins) if bins and vector else None
         block = 2 * _BLOCK  # each block fetches every tree from memory again
     return context | {
         "vector": vector,
-        "block": _BLOCK if vector else max(1, min(block, most_rows)),
+        "block": _BLOCK if vector else min(block, most_rows),
         "leaf_type": _leaf_type(trees),
         "first_leaves": lines(_first_leaves(trees).tolist()),
         "width": values.shape[1],
@@ -99,6 +99,7 @@ def _quickscorer(trees: list[FlatTree]) -> dict[str, Any]:
     row_of_bin = np.concatenate([*map(np.add, rows, starts([*map(len, masks)]))])
     return {
         "group": _GROUP,
+        "part": max(1, min(_BLOCK // 2, _STACK_BYTES // (2 * len(kernel.bins.features)))),
         "bits": np.iinfo(kernel.bits).bits,
         "tested": lines([number for own in tested for number in own]),
         "first_tested": lines(list(accumulate(map(len, tested), initial=0))),
@@ -121,7 +122,7 @@ def _vector(
 
     def entry(test: BinRange, *others: int) -> str:
         top = 2 ** (bits - 1) - 1
-        shift, limit = (top - test.high) % 2**bits, top - 1 - (test.high - test.low)
+        shift, limit = (top - test.high) % 2**bits, top - 1 - (test.high - test.low) % 2**bits
         return braced((test.input, shift, limit, *others))
 
     # The kernel always does the work of a whole block, so it pays only from some rows on.
