@@ -100,6 +100,15 @@ def behaviour(model, target, code, rows, options):
 )
 @pytest.mark.parametrize("model", MODELS, ids=["tree", "forest", "boosted"])
 def test_corruptions_are_caught(model, name, extras, count):
+    assert_caught(model, name, extras, count)
+
+
+@pytest.mark.parametrize(("name", "count"), [("go", 4), ("rust", 4), ("java", 2), ("csharp", 2)])
+def test_corruptions_are_caught_in_compiled_languages(name, count):
+    assert_caught(MODELS[0], name, {}, count)
+
+
+def assert_caught(model, name, extras, count):
     target, options = engine(name)
     options = {**options, **extras}
     clean, rows = treegen.emit(model, target, **options), every_row(model.ensemble)
