@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import treegen
+from tests.conftest import EXAMPLES
 from tests.strategies import decoded, encoded_rows, ensembles
+from treegen.api.unread import unread
 from treegen.ir import reference
 
 
@@ -121,18 +123,90 @@ def test_text_lines_up_and_holds_no_control_characters():
     assert "\n好瓜          1.000" in text
 
 
-def test_bad_answers_are_refused(sklearn, iris):
+def test_bad_answers_are_refused(iris):
     model, numbers = treegen.learn(iris, "species"), treegen.learn(iris, "petal width")
-    unnamed = treegen.convert(sklearn.tree.DecisionTreeRegressor().fit([[0], [1]], [0, 1]))
     for message, arguments, target in [
-        ("no column 'species'.*`target=`", (model, iris.iloc[:, :4]), None),
-        ("`target=`", (model, iris.iloc[:, :4].to_numpy()), None),
+        ("no column 'species'.*`target=`", (model, iris.iloc[:, :4]), "species"),
+        ("`target=`", (model, iris.iloc[:, :4].to_numpy()), "species"),
         ("2 values for 150 rows", (model, iris), ["a", "b"]),
-        ("no row has a value", (model, iris.assign(species=None)), None),
-        ("no row has a value", (model, iris[:0]), None),
+        ("no row has a value", (model, iris.assign(species=None)), "species"),
+        ("has no rows", (model, iris[:0]), None),
         ("is not a number", (numbers, iris), "species"),
         ("infinite in row 1", (numbers, iris), [np.inf] * 150),
-        ("`target=`", (unnamed, pd.DataFrame({unnamed.features[0]: [0], "prediction": [0]})), None),
     ]:
         with pytest.raises(treegen.TreegenError, match=message):
             treegen.evaluate(*arguments, target=target)
+
+
+def test_a_column_called_prediction_is_the_answer_only_if_it_was_learned(sklearn):
+    table = pd.DataFrame({"x0": [0.5, 1.5] * 5, "prediction": ["a", "b"] * 5})
+    assert treegen.evaluate(treegen.learn(table, "prediction"), table).scores.accuracy == 1
+    fitted = sklearn.tree.DecisionTreeClassifier().fit(table[["x0"]], table["prediction"])
+    assert treegen.evaluate(treegen.convert(fitted), table).scores is None
+    with pytest.raises(treegen.TreegenError, match="does not say what it predicts"):
+        treegen.recount(fitted, table)
+
+
+@pytest.mark.parametrize("boosted", [False, True])
+def test_gains_and_auc_match_scikit_learn(sklearn, churn, boosted):
+    table = churn[["monthly_fee", "support_calls", "churn"]].dropna()
+    train, test = table[:700], table[700:]
+    if boosted:
+        fitted = sklearn.ensemble.GradientBoostingClassifier(n_estimators=8, random_state=0)
+        model = treegen.convert(fitted.fit(train.iloc[:, :2], train["churn"]), target="churn")
+    else:
+        model = treegen.learn(train, "churn", max_depth=4, prune=False)
+    pair = test["churn"] == "yes", model.predict_proba(test)[:, 1]
+    gains = treegen.evaluate(model, test).gains
+    assert gains.positive == "yes"
+    assert gains.auc == pytest.approx(sklearn.metrics.roc_auc_score(*pair))
+    false_rate, found, _ = sklearn.metrics.roc_curve(*pair)
+    taken = found * pair[0].mean() + false_rate * (1 - pair[0].mean())
+    expected = np.interp(np.arange(1, 11) / 10, taken, found)
+    assert [gain.found for gain in gains.table] == pytest.approx(expected)
+    assert treegen.evaluate(model, test, positive="no").gains.base_rate == (~pair[0]).mean()
+
+
+def test_each_rule_has_its_actual_mean(iris):
+    model, test = treegen.learn(iris[::2], "petal width", max_depth=2), iris[1::2]
+    means = test["petal width"].groupby(model.apply(test)).mean().to_dict()
+    assert {rule.id: rule.mean for rule in treegen.evaluate(model, test).rules} == pytest.approx(
+        means
+    )
+
+
+def test_drift_needs_no_answers(churn):
+    model, new = (
+        treegen.learn(churn[:800], "churn", max_depth=4, prune=False),
+        churn[800:].drop(columns="churn"),
+    )
+    steady = treegen.evaluate(model, new)
+    assert (steady.scores, steady.drift.shifted) == (None, False)
+    shares = pd.Series(model.apply(new)).value_counts(normalize=True).to_dict()
+    assert {r.id: r.share for r in steady.drift.rules if r.rows} == pytest.approx(shares)
+
+    changed = treegen.evaluate(model, new.assign(logins=None, payment="barter"))
+    columns = {c.name: (c.missing, c.unseen) for c in changed.drift.columns if c.shifted}
+    assert columns == {"logins": (1, 0), "payment": (0, 1)}
+    assert any(rule.shifted for rule in changed.drift.rules)
+    assert "SHIFTED" in str(changed)
+
+
+def test_drift_counts_the_rows_that_have_no_answer_yet(churn):
+    model = treegen.learn(churn, "churn", max_rules=6)
+    result = treegen.evaluate(model, churn.assign(churn=churn["churn"].where(churn.index < 50)))
+    assert (result.rows, result.dropped) == (50, 1_150)
+    assert all(rule.share == rule.training_share for rule in result.drift.rules)
+
+
+def test_a_file_need_not_hold_the_answers(tmp_path, churn):
+    model = treegen.learn(churn, "churn", max_rules=4)
+    churn.drop(columns="churn").to_csv(tmp_path / "new.csv", index=False)
+    assert treegen.evaluate(model, unread(str(tmp_path / "new.csv"))).dropped == 1_200
+    assert treegen.evaluate(model, unread(str(EXAMPLES / "churn.csv"))).rows == 1_200
+
+
+def test_only_rows_that_were_held_out_are_recognised_as_such(churn):
+    model, test = treegen.learn(churn[:900], "churn"), churn[900:]
+    assert treegen.evaluate(treegen.recount(model, test, held_out=True), test).origin == "held_out"
+    assert treegen.evaluate(treegen.recount(model, test), test).origin == "unknown"

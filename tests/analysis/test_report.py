@@ -13,8 +13,8 @@ import treegen
 from tests.conftest import EXAMPLES, need_module
 from tests.samples import SAMPLES
 from tests.strategies import decoded, encoded_rows, ensembles
-from treegen.analysis.evaluation import Sample
 from treegen.analysis.regions import regions_of
+from treegen.analysis.tallies import Sample
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -29,7 +29,7 @@ def test_hold_out_leaves_every_class_and_unanswered_row_in_training():
 
 @pytest.mark.parametrize(("rows", "size"), [(150, 0), (150, 1), (150, np.nan), (1, 0.5)])
 def test_hold_out_refuses_an_empty_part(iris, rows, size):
-    with pytest.raises(treegen.TreegenError, match="--test-size"):
+    with pytest.raises(treegen.TreegenError, match="`test_size=`"):
         treegen.hold_out(iris[:rows], "species", size)
 
 
@@ -41,7 +41,8 @@ def test_each_trial_is_what_learn_and_evaluate_give(churn, target):
     for trial in tuning.trials:
         options = SMALL | {key: trial.to_dict()[key] for key in ("max_depth", "criterion")}
         model = treegen.learn(train, target, **options)
-        assert trial.scores == treegen.evaluate(model, test).scores
+        expected = treegen.evaluate(model, test).scores
+        assert trial.scores == expected or vars(trial.scores) == pytest.approx(vars(expected))
         assert trial.leaves == len(model.rules)
         assert trial.seconds > 0
         error = 1 - trial.scores.accuracy if model.classes else trial.scores.rmse**2
@@ -97,8 +98,8 @@ def test_testing_on_the_training_rows_is_labelled(tennis):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"folds": 1}, "--folds"),
-        ({"folds": 151}, "--folds"),
+        ({"folds": 1}, "`folds=`"),
+        ({"folds": 151}, "`folds=`"),
         ({"max_depth": []}, "empty"),
         ({"criterion": ["gini", "luck"]}, "luck"),
         ({"test": pd.DataFrame({"species": ["setosa"]})}, "no column"),

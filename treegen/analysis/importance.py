@@ -7,13 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from treegen.analysis.nodes import (
-    leaves_of,
-    leaves_reached,
-    parents_of,
-    totals_by_node,
-    weights_of,
-)
+from treegen.analysis.nodes import leaves_reached, parents_of, totals_by_node, weights_of
 from treegen.ir.output import Divide, Link
 from treegen.ir.rules import answers_of
 from treegen.ir.trees import Conjunction, Ensemble, Leaf, Tree
@@ -58,7 +52,7 @@ def _shares(gains: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def _gains(model: Ensemble, tree: Tree, weights: NDArray[np.float64]) -> NDArray[np.float64]:
     """What each split gains, summed by feature: information for class shares, else variance."""
-    leaves = leaves_of(tree)
+    leaves = tree.leaf_nodes
     if all(leaf.value for leaf in leaves):
         values = np.array([leaf.value for leaf in leaves])
     else:  # probabilities are withheld, so only the labels tell the rules apart

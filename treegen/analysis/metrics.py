@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from treegen.analysis.counts import Counts, Groups
 from treegen.ir.features import Label
 
 
@@ -42,7 +42,7 @@ class Classification:
 @dataclass(frozen=True)
 class Regression:
     rmse: float
-    mae: float
+    mae: float | None  # None if the counts do not give it
     r2: float | None  # None when the target does not vary
 
     def to_dict(self) -> dict[str, Any]:
@@ -52,29 +52,35 @@ class Regression:
 Scores: TypeAlias = Classification | Regression
 
 
-def classification(
-    actual: NDArray[np.intp], predicted: NDArray[np.intp], labels: Sequence[Label], known: int
-) -> Classification:
-    """Both arrays hold positions in `labels`, of which the model can predict the first `known`."""
-    size = len(labels)
-    confusion = np.bincount(actual * known + predicted, minlength=size * known).reshape(size, known)
-    support, claimed = np.bincount(actual, minlength=size), np.bincount(predicted, minlength=size)
-    hits = np.bincount(actual[actual == predicted], minlength=size)
-    either = support + claimed
+def scores_of(counts: Counts, classes: int) -> Scores:
+    """At least one row must have an answer. The model can predict the first `classes` labels."""
+    if classes:
+        return _classification(counts.groups, counts.labels, classes)
+    return _regression(counts.groups, counts.absolute_error)
+
+
+def _classification(groups: Groups, labels: Sequence[Label], known: int) -> Classification:
+    cells = [np.bincount(groups.predicted, rows, len(labels)) for rows in groups.by_label.T]
+    confusion = np.rint(cells).astype(np.int64)
+    support, claimed, hits = confusion.sum(axis=1), confusion.sum(axis=0), confusion.diagonal()
+    either, total = support + claimed, int(support.sum())
     rates = np.stack([hits, hits, 2 * hits], 1) / np.stack([claimed, support, either], 1).clip(1)
     by_class = zip(labels, rates.tolist(), support.tolist(), strict=True)
     precision, recall, f1 = rates[either > 0].mean(axis=0).tolist()
     return Classification(
-        accuracy=int(hits.sum()) / len(actual),
+        accuracy=int(hits.sum()) / total,
         classes={label: ClassScore(p, r, f, rows) for label, (p, r, f), rows in by_class},
-        macro=ClassScore(precision, recall, f1, len(actual)),
-        confusion=confusion.tolist(),
+        macro=ClassScore(precision, recall, f1, total),
+        confusion=confusion[:, :known].tolist(),
     )
 
 
-def regression(actual: NDArray[np.float64], predicted: NDArray[np.float64]) -> Regression:
-    errors = predicted - actual
-    squared = float(np.mean(errors**2))
-    spread = float(np.var(actual - actual[0]))  # exactly 0 for a constant
-    r2 = 1 - squared / spread if spread else None
-    return Regression(squared**0.5, float(np.mean(np.abs(errors))), r2)
+def _regression(groups: Groups, absolute_error: float | None) -> Regression:
+    filled = groups.answered > 0
+    rows, means, within = groups.answered[filled], groups.means[filled], groups.variances[filled]
+    squared = float(np.average(within + (groups.predicted[filled] - means) ** 2, weights=rows))
+    offsets = means - means[0]  # so that a constant has no spread at all
+    between = (offsets - np.average(offsets, weights=rows)) ** 2
+    spread = float(np.average(within + between, weights=rows))
+    mae = None if absolute_error is None else absolute_error / float(rows.sum())
+    return Regression(squared**0.5, mae, 1 - squared / spread if spread else None)

@@ -11,28 +11,22 @@ from treegen.ir.trees import Conjunction, Ensemble, Leaf, NumberSplit, Tree
 from treegen.runtime.plan import predictor_for
 
 
-def leaves_of(tree: Tree) -> list[Leaf]:
-    """In the order of their rules."""
-    return [node for i in tree.leaves if isinstance(node := tree.nodes[i], Leaf)]
-
-
 def leaves_reached(
     model: Ensemble, tree: Tree, columns: Mapping[int, NDArray[np.float64]], n: int
 ) -> NDArray[np.int64]:
-    """For each row, its leaf's place in `leaves_of` one of the model's trees."""
-    numbered = replace(model, trees=(replace(tree, ids=()),))
-    return predictor_for(numbered).apply(dict(columns), n)[:, 0] - 1
+    """For each row, its leaf's place in `leaves` of one of the model's trees."""
+    return predictor_for(replace(model, trees=(tree,))).leaves(dict(columns), n)[:, 0]
 
 
 def supports_of(tree: Tree) -> NDArray[np.float64] | None:
     """Training rows by leaf, if the tree knows them all."""
-    supports = [leaf.support for leaf in leaves_of(tree)]
+    supports = [leaf.support for leaf in tree.leaf_nodes]
     return None if None in supports else np.array(supports)
 
 
 def weights_of(tree: Tree) -> NDArray[np.float64] | None:
     """Training rows by leaf or else the source's own weights, if the tree knows them all."""
-    weights = [leaf.weight if leaf.support is None else leaf.support for leaf in leaves_of(tree)]
+    weights = [leaf.weight if leaf.support is None else leaf.support for leaf in tree.leaf_nodes]
     return None if None in weights else np.array(weights)
 
 

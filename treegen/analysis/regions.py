@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.analysis.evaluation import Sample, predictions
 from treegen.analysis.nodes import thresholds_of
+from treegen.analysis.tallies import Sample, predictions
 from treegen.ir.features import Feature
 from treegen.ir.trees import Ensemble
 

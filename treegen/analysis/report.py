@@ -3,12 +3,12 @@
 from itertools import accumulate
 from math import isnan
 
-from treegen.analysis.evaluation import Sample, evaluate_sample
+from treegen.analysis.evaluation import evaluate_sample
 from treegen.analysis.form import form_for
 from treegen.analysis.importance import has_counts, importance
-from treegen.analysis.nodes import leaves_of
 from treegen.analysis.plot import UNSEEN_COLOUR, regions_svg
 from treegen.analysis.regions import regions_of
+from treegen.analysis.tallies import Sample
 from treegen.analysis.text import render_scores
 from treegen.ir.cells import as_text
 from treegen.ir.features import UNSEEN, Feature
@@ -24,7 +24,12 @@ MOST_RULES = 2_000  # in the table
 
 
 def report_page(
-    model: Ensemble, sample: Sample | None, held_out: bool, lang: str, title: str | None
+    model: Ensemble,
+    sample: Sample | None,
+    held_out: bool,
+    positive: int | None,
+    lang: str,
+    title: str | None,
 ) -> str:
     book = Rulebook(model, lang)
     shares = importance(model, (sample.columns, len(sample.actual)) if sample else None)
@@ -39,7 +44,7 @@ def report_page(
         model=model,
         book=book,
         rules=rules,
-        rules_name_classes=names_class(model, leaves_of(model.trees[0])[0]),
+        rules_name_classes=names_class(model, model.trees[0].leaf_nodes[0]),
         note=book.note(rules),
         result=evaluate_sample(model, sample, held_out=held_out) if sample else None,
         importances=[(name, share) for name, share in shares.items() if share],
@@ -52,7 +57,6 @@ def report_page(
         labels=[book.say.label(label) for label in model.classes],
         colours={label: class_colour(i) for i, label in enumerate(model.classes)},
         unseen_colour=UNSEEN_COLOUR,
-        percent=literals.percent,
     )
 
 

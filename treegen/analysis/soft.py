@@ -36,10 +36,12 @@ def soft_probabilities(
             continue
         assert not isinstance(node, Conjunction)
         feature, x = model.features[node.feature], columns[node.feature][rows]
-        gap_shares = _gap_shares(node, feature, trained[list(node.children)])
-        gaps = np.isnan(x)
+        if_missing = _missing_shares(node, feature, trained[list(node.children)])
+        is_missing = np.isnan(x)
         for branch, child in enumerate(node.children):
-            shares = np.where(gaps, gap_shares[branch], _shares(node, feature, branch, x, width))
+            shares = np.where(
+                is_missing, if_missing[branch], _shares(node, feature, branch, x, width)
+            )
             if (taken := shares > 0).any():
                 pending.append((child, rows[taken], (weights * shares)[taken]))
     return blended
@@ -74,7 +76,7 @@ def _shares(split: Split, feature: Feature, branch: int, x: Floats, width: float
     return shares
 
 
-def _gap_shares(split: Split, feature: Feature, trained: Floats) -> Floats:
+def _missing_shares(split: Split, feature: Feature, trained: Floats) -> Floats:
     """A missing value divides as the training rows did, unless it has a branch to itself."""
     if isinstance(split, NumberSplit):
         own_branch = not split.thresholds and split.missing == 1

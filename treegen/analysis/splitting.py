@@ -17,14 +17,16 @@ def strata_of(training: Training) -> NDArray[np.intp]:
 def held_out_rows(strata: NDArray[Any], test_size: float, seed: int) -> NDArray[np.bool_]:
     """A mask of the test rows. `strata` has a code per row; each code keeps a row for training."""
     if not 0 < test_size < 1:
-        raise TreegenError(f"--test-size is a share between 0 and 1, such as 0.25, not {test_size}")
+        raise TreegenError(
+            f"`test_size=` is a share between 0 and 1, such as 0.25, not {test_size}"
+        )
     order = _shuffled_by_stratum(strata, seed)
     _, starts, sizes = np.unique(strata[order], return_index=True, return_counts=True)
     # Each row's place within its stratum, from 0 to 1: the lowest places are held out.
     places = (np.arange(len(order)) - np.repeat(starts, sizes) + 0.5) / np.repeat(sizes, sizes)
     spare = np.delete(np.arange(len(order)), starts + sizes - 1)
     if not len(spare):
-        raise TreegenError("there are too few rows to hold any out; leave out --test-size")
+        raise TreegenError("there are too few rows to hold any out; leave out `test_size=`")
     wanted = max(1, round(test_size * len(order)))
     test = np.zeros(len(order), dtype=bool)
     test[order[spare[np.argsort(places[spare], kind="stable")[:wanted]]]] = True
@@ -35,7 +37,7 @@ def fold_numbers(strata: NDArray[Any], folds: int, seed: int) -> NDArray[np.intp
     """The fold in which each row is tested."""
     if not isinstance(folds, int | np.integer) or not 2 <= folds <= len(strata):
         raise TreegenError(
-            f"--folds must be from 2 to the number of rows ({len(strata):,}), not {folds}"
+            f"`folds=` must be from 2 to the number of rows ({len(strata):,}), not {folds}"
         )
     numbers = np.empty(len(strata), dtype=np.intp)
     numbers[_shuffled_by_stratum(strata, seed)] = np.arange(len(strata)) % folds
@@ -44,6 +46,6 @@ def fold_numbers(strata: NDArray[Any], folds: int, seed: int) -> NDArray[np.intp
 
 def _shuffled_by_stratum(strata: NDArray[Any], seed: int) -> NDArray[np.intp]:
     if seed < 0:
-        raise TreegenError(f"--seed must be 0 or more, not {seed}")
+        raise TreegenError(f"`seed=` must be 0 or more, not {seed}")
     order = np.random.default_rng(seed).permutation(len(strata))
     return order[np.argsort(strata[order], kind="stable")]

@@ -8,7 +8,7 @@ from treegen.rendering import render
 
 
 def render_scores(template: str, /, **context: object) -> str:
-    helpers = {helper.__name__: helper for helper in (show, rate, count, number, table)}
+    helpers = {helper.__name__: helper for helper in (show, rate, percent, count, number, table)}
     return render(f"report/{template}", **helpers, **context)
 
 
@@ -18,6 +18,10 @@ def show(label: Label) -> str:
 
 def rate(value: float | None) -> str:
     return "-" if value is None else f"{value:.3f}"
+
+
+def percent(value: float | None) -> str:
+    return "-" if value is None else literals.percent(value)
 
 
 def count(value: float | None) -> str:

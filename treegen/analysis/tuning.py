@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.analysis.baselines import baselines_for
-from treegen.analysis.evaluation import Sample, predictions, score
-from treegen.analysis.metrics import Scores
+from treegen.analysis.counts import Counts
+from treegen.analysis.metrics import Scores, scores_of
 from treegen.analysis.splitting import fold_numbers, strata_of
+from treegen.analysis.tallies import Sample, absolute_error, predictions, row_groups
 from treegen.learners.fit import fit
 from treegen.learners.settings import Settings
 from treegen.learners.weights import class_factors, row_weights
@@ -85,10 +86,15 @@ def compare(
     for i, (settings, guess) in enumerate(zip(grid, predicted, strict=True)):
         errors = guess != sample.actual if classes else np.square(guess - sample.actual)
         loss = float(np.mean(errors * weights))
-        scores = score(sample, guess, classes)
+        scores = _score(sample, guess, classes)
         trials.append(Trial(settings, seconds[i] / rounds, leaves[i] / rounds, scores, loss))
-    simple = {name: score(sample, guess, classes) for name, guess in guesses.items()}
+    simple = {name: _score(sample, guess, classes) for name, guess in guesses.items()}
     return Comparison(None if test else folds, n, tuple(trials), simple)
+
+
+def _score(sample: Sample, predicted: NDArray[Any], classes: int) -> Scores:
+    groups = row_groups(sample, predicted, None)
+    return scores_of(Counts(groups, sample.labels, absolute_error(sample, predicted)), classes)
 
 
 def _weights(training: Training, settings: Settings, test: Sample | None) -> NDArray[Any] | float:

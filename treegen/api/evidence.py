@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from treegen.analysis.evaluation import Evaluation, Origin, Sample, evaluate_sample
+from treegen.analysis.evaluation import Evaluation, Origin, evaluate_counts, evaluate_sample
 from treegen.analysis.splitting import held_out_rows, strata_of
 from treegen.analysis.text import render_scores
 from treegen.analysis.tuning import Comparison, compare
-from treegen.api.samples import sample_of
+from treegen.api.samples import class_position, counts_for, sample_for, sample_of
 from treegen.ir.errors import TreegenError
-from treegen.ir.trees import Ensemble
+from treegen.ir.features import Label
 from treegen.learners.fit import fit
 from treegen.learners.settings import Settings
 from treegen.model import Model, Rows
@@ -55,14 +55,24 @@ def evaluate(
     target: str | ArrayLike | None = None,
     soft: float | None = None,
     held_out: bool = False,
+    positive: Label | None = None,
 ) -> Evaluation:
-    """Score a model on rows whose answers are known.
+    """Score a model on a table, and show how the table has drifted from training.
 
-    `target` names the column of answers (by default the model's target) or holds them. `soft`
-    is as in `Model.predict_proba`. Training rows are recognised and labelled as such;
-    `held_out` states that the model learned from none of these rows.
+    Args:
+        target: The column of answers, or the answers themselves. By default it is the model's
+            target, and a table without that column gets only the drift.
+        soft: As in `Model.predict_proba`.
+        held_out: States that the model learned from none of these rows. Training rows are
+            recognised and labelled without it.
+        positive: The class for the gains. By default the model's own, or the rarer of two.
     """
-    return evaluate_sample(model.ensemble, _sample(model.ensemble, data, target), soft, held_out)
+    ensemble = model.ensemble
+    index = None if positive is None else class_position(ensemble, positive)
+    if soft is not None:
+        return evaluate_sample(ensemble, sample_for(ensemble, data, target), soft, held_out, index)
+    counts = counts_for(ensemble, data, target, need_answers=False)
+    return evaluate_counts(ensemble, counts, held_out, index)
 
 
 def hold_out(
@@ -121,7 +131,9 @@ def tune(
         ).variants(bool(training.classes))
     ]
     if not grid:
-        raise TreegenError("--max-depth, --criterion and --min-samples-leaf cannot be empty lists")
+        raise TreegenError(
+            "`max_depth=`, `criterion=` and `min_samples_leaf=` cannot be empty lists"
+        )
     sample, features = None, training.features
     if test is not None:
         name = training.target_name
@@ -144,27 +156,18 @@ def report(
     lang: str = "en",
     title: str | None = None,
     held_out: bool = False,
+    positive: Label | None = None,
 ) -> str:
     """One HTML page that shows the model and, given `data`, how it does there.
 
-    The page needs no network. `target` and `held_out` are as in `evaluate`.
+    The page needs no network. `target`, `held_out` and `positive` are as in `evaluate`.
     """
     from treegen.analysis.report import report_page
 
-    sample = None if data is None else _sample(model.ensemble, data, target)
-    return report_page(model.ensemble, sample, held_out, lang, title)
-
-
-def _sample(model: Ensemble, data: Rows, target: str | ArrayLike | None) -> Sample:
-    # The default name is also that of `predict`'s output, against which any model is perfect.
-    if target is None and model.target == Ensemble.target:
-        raise TreegenError(
-            "the model does not say what it predicts; name the column with `target=`"
-        )
-    answers = model.target if target is None else target
-    return sample_of(
-        data, model.features, model.used_features, answers, model.classes, model.target_spelling
-    )
+    ensemble = model.ensemble
+    index = None if positive is None else class_position(ensemble, positive)
+    sample = None if data is None else sample_for(ensemble, data, target)
+    return report_page(ensemble, sample, held_out, index, lang, title)
 
 
 def _choices(given: Any, default: Sequence[Any]) -> list[Any]:

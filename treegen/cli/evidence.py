@@ -10,6 +10,13 @@ from treegen.cli.options.loading import Loading
 from treegen.cli.options.reading import Reading
 from treegen.cli.terminal import show, show_result
 
+HeldOut = Annotated[
+    bool, Option("--held-out", help="State that the model learned from none of these rows.")
+]
+Positive = Annotated[
+    str | None, Option(metavar="CLASS", help="The class to find; by default the rarer of two.")
+]
+
 
 class Page(TypedDict, total=False):
     """The page."""
@@ -26,21 +33,29 @@ def evaluate(
         float | None,
         Option(metavar="WIDTH", help="Blend the branches near a threshold and at missing values."),
     ] = None,
+    held_out: HeldOut = False,
+    positive: Positive = None,
     json: Json = False,
     loading: Loading,
     reading: Reading,
 ) -> None:
-    """Score a model on rows whose answers are known.
+    """Score a model on a table, and show drift from training.
+
+    A table with no answers gets only the drift.
 
     \b
     Examples:
-      treegen evaluate model.json test.csv
+      treegen evaluate model.json test.csv --held-out
       treegen evaluate xgboost.json test.csv --target churn --class-names no,yes --json
     """
     from treegen.api.unread import unread
 
     loaded, target = treegen.load(model, **loading), loading.get("target")
-    show_result(treegen.evaluate(loaded, unread(data, **reading), target=target, soft=soft), json)
+    rows = unread(data, **reading)
+    result = treegen.evaluate(
+        loaded, rows, target=target, soft=soft, held_out=held_out, positive=positive
+    )
+    show_result(result, json)
 
 
 def report(
@@ -49,6 +64,8 @@ def report(
     data: Annotated[
         str | None, Option(metavar="FILE", help="Rows with answers, to score and plot.")
     ] = None,
+    held_out: HeldOut = False,
+    positive: Positive = None,
     output: OutputFile = None,
     page: Page,
     loading: Loading,
@@ -58,7 +75,7 @@ def report(
 
     \b
     Example:
-      treegen report model.json --data test.csv -o report.html
+      treegen report model.json --data test.csv --held-out -o report.html
     """
     from treegen.api.unread import unread
     from treegen.files import check_outputs, write_files
@@ -68,7 +85,7 @@ def report(
         raise treegen.TreegenError(f"the report is HTML, so {output} should end in .html")
     loaded, target = treegen.load(model, **loading), loading.get("target")
     rows = unread(data, **reading) if data else None
-    html = treegen.report(loaded, rows, target=target, **page)
+    html = treegen.report(loaded, rows, target=target, held_out=held_out, positive=positive, **page)
     if output:
         write_files({output: html})
     else:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias, Unpack
 
 import pandas as pd
 
+from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature
 from treegen.tables import parquet
 from treegen.tables.columns import as_list, find_columns, frame_column
@@ -50,6 +51,7 @@ def read_chunks(
     path: str | PathLike[str],
     features: Sequence[Feature],
     *,
+    optional: Feature | None = None,
     keep: Sequence[str] = (),
     every_row: bool = False,
     progress: Progress = None,
@@ -57,11 +59,14 @@ def read_chunks(
 ) -> Generator[Chunk, None, None]:
     """One or more chunks of the columns that `features` name, read as those kinds.
 
+    The column that `optional` names is read too, if the table has it.
     With `every_row`, a row of totals counts as a row, and so does a row of empty cells that has a
     filled one below it. Close the generator, so that any temporary copy of the file is removed.
     """
     drift, keep = Drift(), as_list(keep)
     with open_source(path, options) as source:
+        if optional and _has_column(source, options, features, optional):
+            features = [*features, optional]
         if source.parquet:
             chunks = _parquet_chunks(source, features, keep, progress)
         else:
@@ -78,11 +83,29 @@ def read_chunks(
 
 
 def read_rows(
-    path: str | PathLike[str], features: Sequence[Feature], **options: Unpack[ReadOptions]
+    path: str | PathLike[str],
+    features: Sequence[Feature],
+    *,
+    optional: Feature | None = None,
+    **options: Unpack[ReadOptions],
 ) -> pd.DataFrame:
     """All the rows of `read_chunks` in one frame."""
-    with closing(read_chunks(path, features, **options)) as chunks:
+    with closing(read_chunks(path, features, optional=optional, **options)) as chunks:
         return pd.concat([chunk.rows for chunk in chunks])
+
+
+def _has_column(
+    source: Source, options: ReadOptions, features: Sequence[Feature], wanted: Feature
+) -> bool:
+    if source.parquet:
+        names = parquet.column_names(source.path)
+    else:
+        names = TextTable(source, options, [*features, wanted]).names
+    try:
+        find_columns(names, [wanted.name], [feature.name for feature in features])
+    except TreegenError:
+        return False
+    return True
 
 
 def _places(
