@@ -12,7 +12,7 @@ import pandas as pd
 
 from treegen.importers.catboost_counters import counter_of_splits, counter_table
 from treegen.importers.columns import Columns
-from treegen.importers.source_model import Forest, SourceModel, plain_model
+from treegen.importers.source_model import LAST_BITS, Forest, SourceModel, plain_model
 from treegen.importers.views import (
     NEVER_SEEN,
     TO_FLOAT32,
@@ -42,7 +42,6 @@ _PLAIN_LOSSES = (
 _LINKS = {"Poisson": "exp", "Tweedie": "exp"} | _CLASSIFIERS
 _LINKS |= dict.fromkeys(_PLAIN_LOSSES.split(), "identity")
 _NO_TEXT = "CatBoost's text and embedding features are not supported; fit without them"
-_ROUNDING = 1e-14  # it scales the sum and adds the bias last
 
 
 class _Node(NamedTuple):
@@ -125,7 +124,7 @@ def read_document(
     forest = _forest(trees, info, float(scale), len(base))
     views = _views(info, document.get("ctr_data", {}), forest, columns)
     return plain_model(
-        forest, views, rounding=_ROUNDING, base=base, source=f"CatBoost {name}", **how
+        forest, views, rounding=LAST_BITS, base=base, source=f"CatBoost {name}", **how
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from treegen.importers.columns import Columns
-from treegen.importers.source_model import Forest, SourceModel, plain_model, set_bits
+from treegen.importers.source_model import LAST_BITS, Forest, SourceModel, plain_model, set_bits
 from treegen.importers.views import (
     FLOAT32,
     FLOAT64,
@@ -28,7 +28,6 @@ from treegen.ir.output import Affine
 from treegen.ir.validate import check, check_size
 
 _VERSIONS = ("v2", "v3", "v4")
-_ROUNDING = 1e-14  # its exponential may differ from ours in the last bit
 _OBJECTIVES = {
     "identity": "regression regression_l1 huber fair quantile mape lambdarank rank_xendcg custom",
     "sigmoid": "binary multiclassova cross_entropy",
@@ -88,7 +87,7 @@ def read_text(
         *(view.then(*flush) for view in views),
         *(view.then(_FLUSH_TO_ZERO, zero_is_missing) for view in views),
     ]
-    read = plain_model(forest, views, rounding=_ROUNDING, source=f"LightGBM {name}", **how)
+    read = plain_model(forest, views, rounding=LAST_BITS, source=f"LightGBM {name}", **how)
     # The raw score has neither the sigmoid's slope nor a forest's division.
     scores = len(how["base"])
     margin = () if factor == 1 else (Affine((1 / factor,) * scores, (0.0,) * scores),)

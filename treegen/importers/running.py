@@ -100,6 +100,8 @@ def _steepest(steps: Sequence[Step]) -> float:
         match step:
             case Affine(scales, _):
                 gain *= max(map(abs, scales))
+            case Link("logit"):
+                gain *= 100  # float32 holds a probability near 1, and so its log odds, roughly
             case Interpolate(curves):
                 gain *= max((np.diff(ys) / np.diff(xs)).max(initial=0) for xs, ys in curves)
             case Average(members, weights):

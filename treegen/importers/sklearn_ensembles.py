@@ -11,7 +11,7 @@ from treegen.importers.columns import Columns
 from treegen.importers.cuts import last_at_most
 from treegen.importers.fitted import class_of, input_names, title
 from treegen.importers.objects import read_part, unwrap
-from treegen.importers.source_model import SourceModel, averaged, joined
+from treegen.importers.source_model import LAST_BITS, SourceModel, averaged, joined
 from treegen.importers.views import TO_FLOAT32, Stage, Unsupported, Values, plain
 from treegen.ir.output import (
     Affine,
@@ -74,7 +74,7 @@ def read_adaboost(model: Any, columns: Columns) -> SourceModel:
         stage = OutputStage(margin, Threshold(0.0), (Link("sigmoid"), Complement()))
     else:
         stage = OutputStage(margin, None, (Divide(classes - 1.0), Link("softmax")))
-    return _named(model, replace(_summed(members, stage), margin=margin))
+    return _named(model, replace(_summed(members, stage), margin=margin, rounding=LAST_BITS))
 
 
 def read_isolation_forest(model: Any, columns: Columns) -> SourceModel:

@@ -8,7 +8,7 @@ import numpy as np
 
 from treegen.importers.columns import Columns
 from treegen.importers.fitted import input_names, title
-from treegen.importers.source_model import Forest, SourceModel, plain_model, set_bits
+from treegen.importers.source_model import LAST_BITS, Forest, SourceModel, plain_model, set_bits
 from treegen.importers.views import (
     TO_FLOAT32,
     Stage,
@@ -113,7 +113,8 @@ def read_histogram_boosting(model: Any, columns: Columns) -> SourceModel:
 
 def _with_margin(model: SourceModel, factor: float) -> SourceModel:
     """The leaves were multiplied by `factor`, which `decision_function` is not."""
-    return replace(model, margin=() if factor == 1 else (Affine((1 / factor,), (0.0,)),))
+    margin = () if factor == 1 else (Affine((1 / factor,), (0.0,)),)
+    return replace(model, margin=margin, rounding=LAST_BITS)
 
 
 def _about(model: Any) -> dict[str, Any]:

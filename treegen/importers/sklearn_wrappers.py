@@ -7,7 +7,7 @@ import numpy as np
 
 from treegen.importers.columns import Columns
 from treegen.importers.fitted import class_of, title
-from treegen.importers.objects import members_of, read_part
+from treegen.importers.objects import members_of, parts_of, read_part
 from treegen.importers.source_model import SourceModel, averaged
 from treegen.importers.steps import flattened
 from treegen.importers.views import Unsupported, plain
@@ -46,21 +46,43 @@ def read_calibrated(model: Any, columns: Columns) -> SourceModel:
             raise Unsupported(
                 f"a fold of this {title(model)} lacks a class; fit it with stratified folds"
             )
-        steps.append(_response(fold.estimator, members[-1]) + _calibration(fold, members[-1]))
+        steps.append(_response(fold, members[-1]) + _calibration(fold, members[-1]))
     mean = averaged(members, steps)
     return _wrapped(model, mean, mean.header.output, classes=classes)
 
 
-def _response(estimator: Any, member: SourceModel) -> tuple[Step, ...]:
-    """What is calibrated: the margin if there is one, else probabilities. One for two classes."""
-    if hasattr(estimator, "decision_function"):
+def _response(fold: Any, member: SourceModel) -> tuple[Step, ...]:
+    """What is calibrated: one value for each class, or only one for two classes.
+
+    Before scikit-learn 1.10 that is the margin, if there is one, and else the probabilities.
+    From 1.10 it is always the probabilities, which the sigmoid method takes as log odds.
+    """
+    from sklearn import calibration
+
+    is_recent = hasattr(calibration, "_get_calibration_logits")
+    if not is_recent and hasattr(fold.estimator, "decision_function"):
         if member.margin is None:
-            raise Unsupported(f"{title(estimator)} cannot be calibrated here; use a classifier")
+            raise Unsupported(f"{title(fold.estimator)} cannot be calibrated; use a classifier")
         return member.margin
     steps = member.all_steps
-    if len(member.header.classes) > 2:
+    if len(fold.classes) == 2:
+        steps = steps[:-1] if steps[-1:] == (Complement(),) else (*steps, Select((1,)))
+    if not is_recent or fold.method == "isotonic":
         return steps
-    return steps[:-1] if steps[-1:] == (Complement(),) else (*steps, Select((1,)))
+    if _answers_in_float32(fold.estimator):
+        ends = (2.0**-23, 1 - 2.0**-23)  # it clips probabilities to these
+        steps += (Interpolate((Curve(ends, ends),) * len(fold.calibrators)),)
+    return (*steps, Link("logit"))
+
+
+def _answers_in_float32(estimator: Any) -> bool:
+    """XGBoost does, and so do the wrappers that hand its probabilities on without widening them."""
+    return all(
+        class_of(model)[0] == "xgboost"
+        or "Threshold" in type(model).__name__
+        or (type(model).__name__ == "VotingClassifier" and model.weights is None)
+        for _, model in parts_of(estimator)
+    )
 
 
 def _calibration(fold: Any, member: SourceModel) -> tuple[Step, ...]:

@@ -11,6 +11,9 @@ from treegen.importers.views import Flags, Unsupported, Values, View
 from treegen.ir.output import Average, OutputStage, PlainOutput, Select, Step
 from treegen.ir.trees import Ensemble
 
+# The `rounding` of a library that computes in float64, but with its own exponential or order.
+LAST_BITS = 1e-14
+
 
 @dataclass(frozen=True)
 class Forest:
