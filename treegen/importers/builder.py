@@ -33,8 +33,8 @@ def build(source: SourceModel, columns: Columns) -> Ensemble:
     with np.errstate(all="ignore"):
         used = [np.unique(forest.view[forest.left != -1]).tolist() for forest in forests]
         saw_missing = (views[i] for forest in forests for i in forest.saw_missing)
-        gaps = {view.column for view in saw_missing if _keeps_gaps(view)}
-        features = columns.features(views, [i for own in used for i in own], gaps)
+        incomplete = {view.column for view in saw_missing if _keeps_missing(view)}
+        features = columns.features(views, [i for own in used for i in own], incomplete)
         header = validate_header(replace(source.header, features=tuple(features)))
         trees: list[Tree] = []
         for forest, own, to_tidy in zip(forests, used, untidy, strict=True):
@@ -66,8 +66,8 @@ def _trees(
         yield tree
 
 
-def _keeps_gaps(view: View) -> bool:
-    """Whether the model sees a gap exactly when the raw column has one."""
+def _keeps_missing(view: View) -> bool:
+    """Whether the model sees a missing value exactly when the raw column has one."""
     if any(stage.breaks or stage.takes != "numbers" for stage in view.stages):
         return False
     return bool(np.isnan(run(view.stages, np.array([nan]))[0]))
@@ -157,10 +157,13 @@ def _splits(
             children[~low_left] = children[~low_left, ::-1]
             missing = (missing_left != low_left).astype(int).tolist()
             made = records(NumberSplit, tested, cuts, rows_of(children), missing)
-            constant = any(not cut and not gap for cut, gap in zip(cuts, missing, strict=True))
+            constant = any(not cut and not way for cut, way in zip(cuts, missing, strict=True))
             yield at, made, not constant
         else:
             if key not in categories:
                 categories[key] = CategoryColumn(features[key], spelling)
-            groups, gaps, others = zip(*categories[key].fold(tests, stages), strict=True)
-            yield at, records(CategorySplit, tested, groups, rows_of(children), gaps, others), False
+            groups, missing_branches, others = zip(
+                *categories[key].fold(tests, stages), strict=True
+            )
+            fields = tested, groups, rows_of(children), missing_branches, others
+            yield at, records(CategorySplit, *fields), False

@@ -19,7 +19,7 @@ from treegen.importers.views import (
     Matrix,
     Unsupported,
     View,
-    is_gap,
+    is_missing,
     lookup,
     numbers_if_all_are,
     plain,
@@ -92,7 +92,7 @@ def _known_labels(view: View, columns: Columns) -> list[Any]:
     sample = columns.samples.get(view.column)
     shown = [] if sample is None else sample.dropna().drop_duplicates().sort_values().tolist()
     values = run(view.stages, np.array([*shown, *view.labels, NEVER_SEEN, math.nan], object))
-    labels = (plain(x) for x in values.tolist() if x is not NEVER_SEEN and not is_gap(x))
+    labels = (plain(x) for x in values.tolist() if x is not NEVER_SEEN and not is_missing(x))
     return list(dict.fromkeys(int(x) if isinstance(x, float) else x for x in labels))
 
 

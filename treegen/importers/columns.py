@@ -21,7 +21,7 @@ from treegen.importers.views import (
     View,
     as_codes,
     feature_of_labels,
-    is_gap,
+    is_missing,
     lookup,
     spellings_of,
 )
@@ -50,11 +50,12 @@ class Columns:
         self.own_names: list[str] = []
         self.pandas_categories: dict[int, Sequence[Any]] = {}
         self.relabelled: set[int] = set()  # pandas categories that a step changes on the way
-        self.precisions: dict[int, np.dtype[Any]] = {}  # what each is rounded to before all else
+        self.precisions: dict[int, np.dtype[Any]] = {}  # the type that each is first rounded to
         self.encoded: dict[int, list[Any]] = {}  # the values that an encoder knows
-        self.spellings: list[float | None] = []  # of a missing value: NaN or None
+        self.spellings: list[float | None] = []  # how each writes a missing value: NaN or None
         self.intervals: dict[int, dict[str, Any]] = {}  # pd.cut's, by the text that names them
-        self.dropped: list[View] = []  # by a selector, after an encoder may have read them
+        # Views that a selector left out. An encoder before it still needs its own categories.
+        self.dropped: list[View] = []
         self._data, self._target, self._typed = data, target, typed
         self._raw_matrix: Matrix | None = None
         self._prepared: Matrix | None = None
@@ -178,11 +179,13 @@ class Columns:
         dtype = self.samples[column].dtype
         return dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else FLOAT64
 
-    def features(self, views: Sequence[View], used: Iterable[int], gaps: set[int]) -> list[Feature]:
+    def features(
+        self, views: Sequence[View], used: Iterable[int], incomplete: set[int]
+    ) -> list[Feature]:
         """One feature per column.
 
-        `used` are the positions of the views that splits test; `gaps` are columns known to
-        have had missing values.
+        `used` are the positions of the views that splits test; `incomplete` are columns known
+        to have had missing values.
         """
         labels: defaultdict[int, dict[Any, None]] = defaultdict(dict)
         labelled = set()
@@ -191,7 +194,7 @@ class Columns:
             labels[view.column] |= dict.fromkeys(nan if x != x else x for x in view.labels)
             if view.reader and view.reader.takes == "labels" and view.reader.labels:
                 labelled.add(view.column)
-        self.encoded = {i: [x for x in labels[i] if not is_gap(x)] for i in labelled}
+        self.encoded = {i: [x for x in labels[i] if not is_missing(x)] for i in labelled}
         # A column that is also compared as a number stays one; its labels become narrow bands.
         labelled -= {views[i].column for i in used if _reads_numbers(views[i])}
         rounded = {view.column for view in views if TO_FLOAT32 in view.stages}
@@ -200,8 +203,8 @@ class Columns:
             self.precisions[view.column] = max(first, self.precisions.get(view.column, first))
         features = []
         for i, name in enumerate(self.names):
-            own = [label for label in labels[i] if not is_gap(label)]
-            had_missing = i in gaps or len(own) < len(labels[i])
+            own = [label for label in labels[i] if not is_missing(label)]
+            had_missing = i in incomplete or len(own) < len(labels[i])
             known = own
             if any(isinstance(label, pd.Interval) for label in own):
                 self.intervals[i] = {text: x for x in own for text in spellings_of(x)}

@@ -111,7 +111,7 @@ def _looked_up(
     view: View, labels: list[Any], dtype: Any, known: Any, unseen: Any, missing: Any
 ) -> View:
     other = nan if unseen is None else unseen[0]
-    gap = nan if missing is None else missing[0]
-    stage = lookup(labels, known[: len(labels)].tolist(), other, missing=gap)
+    if_missing = nan if missing is None else missing[0]
+    stage = lookup(labels, known[: len(labels)].tolist(), other, missing=if_missing)
     is_number = isinstance(dtype, np.dtype) and dtype.kind in "biuf"
     return view.then(stage, dtype=dtype if is_number else FLOAT64)

@@ -65,8 +65,8 @@ def on_numbers(
         thresholds = [tuple(flat[end - count : end]) for count, end in bounds]
     if any(stage.error for stage in stages):
         thresholds = _with_stray_floats(tests, stages, thresholds)
-    gap = run(stages, np.array([missing])).astype(FLOAT64)
-    return thresholds, left[:, 0], _goes_left(tests, gap)[:, 0]
+    if_missing = run(stages, np.array([missing])).astype(FLOAT64)
+    return thresholds, left[:, 0], _goes_left(tests, if_missing)[:, 0]
 
 
 def _with_stray_floats(

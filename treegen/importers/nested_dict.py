@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from math import inf, nextafter
 from typing import Any, NamedTuple
 
-from treegen.importers.views import feature_of_labels, is_gap, numbers_if_all_are, plain
+from treegen.importers.views import feature_of_labels, is_missing, numbers_if_all_are, plain
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature
@@ -109,7 +109,7 @@ def _features(
     for question in questions:
         if names and question.feature not in keys:
             raise TreegenError(f"`feature_names=` lacks {question.feature!r}, which the tree tests")
-        known = (key for answer in question.answers for key in answer if not is_gap(key))
+        known = (key for answer in question.answers for key in answer if not is_missing(key))
         keys.setdefault(question.feature, {}).update(dict.fromkeys(known))
     features, codes = [], {}
     for name, own in keys.items():
@@ -147,9 +147,9 @@ def _split(
     if question.threshold is not None:
         return NumberSplit(feature, (question.threshold,), children, other)
     code_of, answers = codes[question.feature], list(enumerate(question.answers))
-    missing = next((i for i, keys in answers if any(map(is_gap, keys))), other)
+    missing = next((i for i, keys in answers if any(map(is_missing, keys))), other)
     groups = tuple(
-        frozenset(code_of[key] for key in keys if i != other and not is_gap(key))
+        frozenset(code_of[key] for key in keys if i != other and not is_missing(key))
         for i, keys in answers
     )
     return CategorySplit(feature, groups, children, missing, other)

@@ -154,11 +154,11 @@ def _awkward(rows: pd.DataFrame, known: dict[str, Any]) -> Iterator[tuple[str, V
     """Masks of the rows that are missing, unseen or beyond float32 in one column."""
     for name, values in known.items():
         column = rows[name]
-        gaps = column.isna().to_numpy()
+        missing = column.isna().to_numpy()
         with np.errstate(over="ignore"):
             huge = np.isinf(floats_of(column).astype(FLOAT32))
-        unseen = ~gaps & ~huge & ~column.isin(values or ()).to_numpy() & bool(values)
-        yield from ((name, mask) for mask in (gaps, huge, unseen) if mask.any())
+        unseen = ~missing & ~huge & ~column.isin(values or ()).to_numpy() & bool(values)
+        yield from ((name, mask) for mask in (missing, huge, unseen) if mask.any())
 
 
 def _predict(

@@ -17,7 +17,7 @@ from treegen.importers.views import (
     Values,
     View,
     breaks_around,
-    is_gap,
+    is_missing,
     lookup,
     plain,
     rounding_to,
@@ -102,7 +102,7 @@ def _imputer(step: Any, matrix: Matrix) -> Matrix:
     views = [
         view.then(_filling(marker, plain(fill)), dtype=dtype)
         for view, fill, statistic in zip(inputs, fills, step.statistics_, strict=True)
-        if step.keep_empty_features or not is_gap(statistic)
+        if step.keep_empty_features or not is_missing(statistic)
     ]
     if step.add_indicator:
         views += (inputs[i].then(_flag(marker), dtype=dtype) for i in step.indicator_.features_)
@@ -125,9 +125,9 @@ def _filling(marker: Any, fill: Any) -> Stage:
 
 
 def _flag(marker: Any) -> Stage:
-    # An imputer flags only the columns that had gaps in training.
-    gaps = (marker,) if is_gap(marker) else ()
-    return Stage(lambda x: _matches(x, marker) * 1.0, "labels", breaks_around([marker]), gaps)
+    # An imputer flags only the columns that had missing values in training.
+    labels = (marker,) if is_missing(marker) else ()
+    return Stage(lambda x: _matches(x, marker) * 1.0, "labels", breaks_around([marker]), labels)
 
 
 def indicator(code: int) -> Stage:

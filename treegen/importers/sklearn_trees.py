@@ -15,7 +15,7 @@ from treegen.importers.views import (
     Unsupported,
     Values,
     View,
-    is_gap,
+    is_missing,
     lookup,
     plain,
 )
@@ -107,7 +107,7 @@ def read_histogram_boosting(model: Any, columns: Columns) -> SourceModel:
         support=nodes["count"],
     )
     base = tuple((model._baseline_prediction.ravel() * factor).tolist())
-    read = plain_model(_with_gaps(forest), views, base=base, link=link, **_about(model))
+    read = plain_model(_with_missing(forest), views, base=base, link=link, **_about(model))
     return _with_margin(read, factor)
 
 
@@ -142,8 +142,8 @@ def _views(model: Any, columns: Columns, encoder: Any) -> tuple[list[View], dict
 
 def _encoding(labels: Values) -> Stage:
     # NaN stays missing, but None is a category like any other.
-    gaps = [label is not None and is_gap(label) for label in labels]
-    return lookup(labels, np.where(gaps, np.nan, np.arange(len(labels))).tolist())
+    is_nan = [label is not None and is_missing(label) for label in labels]
+    return lookup(labels, np.where(is_nan, np.nan, np.arange(len(labels))).tolist())
 
 
 def _joined(records: Sequence[Values]) -> Values:
@@ -179,16 +179,16 @@ def _forest(
         codes=codes,
         support=nodes["n_node_samples"],
     )
-    accepts_gaps = members[0]._support_missing_values(np.empty((0, 0)))
-    return _with_gaps(forest, accepts_gaps), nodes["weighted_n_node_samples"]
+    accepts_missing = members[0]._support_missing_values(np.empty((0, 0)))
+    return _with_missing(forest, accepts_missing), nodes["weighted_n_node_samples"]
 
 
-def _with_gaps(forest: Forest, accepts_gaps: bool = True) -> Forest:
-    """Notes the inputs that had gaps: without any, missing values go to the larger child."""
+def _with_missing(forest: Forest, accepts_missing: bool = True) -> Forest:
+    """Notes the inputs that had missing values. Other inputs send them to the larger child."""
     splits, rows = np.flatnonzero(forest.left != -1), np.asarray(forest.support)
     first = np.repeat(np.cumsum(forest.sizes) - forest.sizes, forest.sizes)[splits]
     left, right = (rows.take(first + c[splits], mode="clip") for c in (forest.left, forest.right))
-    if not accepts_gaps:  # then its stored directions mean nothing
+    if not accepts_missing:  # then its stored directions mean nothing
         missing_left = np.zeros_like(forest.missing_left)
         missing_left[splits] = left > right
         return replace(forest, missing_left=missing_left)

@@ -42,8 +42,9 @@ class Stage:
     apply: Callable[[Values], Values]
     takes: Literal["numbers", "labels", "either"] = "numbers"  # "either" passes labels on
     breaks: tuple[float, ...] = ()
-    labels: tuple[Any, ...] = ()  # those that it tells apart; None or NaN if training had gaps
-    rounds_to: np.dtype[Any] = FLOAT64  # if rounding is all that it does
+    # The values that it tells apart. They include None or NaN if training had missing values.
+    labels: tuple[Any, ...] = ()
+    rounds_to: np.dtype[Any] = FLOAT64  # the narrower type, for a stage that only rounds
     error: float = 0.0  # results that differ by less than this fraction may be out of order
 
 
@@ -75,8 +76,9 @@ class Matrix:
     views: Sequence[View]
     container: Literal["frame", "array", "sparse"] = "frame"
     stores_zeros: bool = False  # sparse, yet some of its zeros are stored
-    scalings: int = 0  # the last stages of each view that only scaled what was stored
-    dtypes_are_guessed: bool = False
+    # How many stages at the end of each view are scalers, which skip a sparse matrix's zeros.
+    scalings: int = 0
+    dtypes_are_guessed: bool = False  # no sample showed them, so a step's own record may
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -119,7 +121,7 @@ def run(stages: Iterable[Stage], values: Values) -> Values:
     return values
 
 
-def is_gap(label: object) -> bool:
+def is_missing(label: object) -> bool:
     return label is None or (isinstance(label, float | np.floating) and label != label)
 
 
@@ -169,7 +171,7 @@ def feature_of_labels(name: str, labels: Sequence[Any]) -> Feature:
 
 
 def breaks_around(labels: Iterable[Any]) -> tuple[float, ...]:
-    numbers = (float(x) for x in labels if isinstance(x, int | float) and not is_gap(x))
+    numbers = (float(x) for x in labels if isinstance(x, int | float) and not is_missing(x))
     return tuple(edge for x in numbers for edge in (nextafter(x, -inf), x))
 
 

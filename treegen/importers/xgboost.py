@@ -19,7 +19,7 @@ from treegen.importers.views import (
     Values,
     View,
     as_missing,
-    is_gap,
+    is_missing,
     plain,
 )
 from treegen.ir import limits
@@ -219,7 +219,7 @@ def _views(
     names, types = learner.get("feature_names") or None, learner.get("feature_types", [])
     matrix = columns.matrix(int(learner["learner_model_param"]["num_feature"]), names)
     stages, markers = [TO_FLOAT32], set()
-    if missing is not None and not is_gap(missing):
+    if missing is not None and not is_missing(missing):
         stages.append(as_missing(float(np.float32(missing))))
         markers = {int(missing)} if missing % 1 == 0 else set()
     recorded, codes, views = model.get("cats", {}).get("enc", []), forest.codes_by_view(), []
