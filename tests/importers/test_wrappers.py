@@ -53,6 +53,18 @@ def test_calibration(name, task, method):
     check_answers(fitted, x, missing=gaps)
 
 
+def test_calibration_of_probabilities_that_round_to_zero_and_one():
+    x, _ = table()
+    sure = booster("xgboost", n_estimators=25, learning_rate=1, reg_lambda=0, min_child_weight=0)
+    for inner in sure, DecisionTreeClassifier():
+        fitted = CalibratedClassifierCV(inner, cv=2).fit(x[NUMBERS], (x["calls"] > 2) * 1)
+        model = treegen.convert(fitted)
+        np.testing.assert_allclose(
+            model.predict_proba(x), fitted.predict_proba(x[NUMBERS]), 0, 1e-3
+        )
+        assert treegen.verify(model, "python", source=fitted).ok
+
+
 def test_each_fold_keeps_its_own_preprocessing():
     x, y = table(gaps=True)
     encoder = preprocessing.OneHotEncoder(handle_unknown="ignore")
