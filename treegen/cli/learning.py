@@ -108,6 +108,7 @@ def learn(
             treegen.evaluate(model, rows, target=target),
             treegen.evaluate(model, held_out, target=target, held_out=True),
         ]
+        model = treegen.recount(model, held_out, target=target, held_out=True)
 
     def print_rules(text: str) -> None:
         is_chosen = printed is not None or wording.keys() - {"lang"}  # as by --sort or --classes

@@ -1,6 +1,7 @@
 """Learning a model: weigh the rows, learn a tree or a list, and record how it was made."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,10 +9,13 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.nulls import fold_nulls
 from treegen.ir.trace import NodeTrace
 from treegen.ir.trees import Ensemble, Provenance
+from treegen.learners.arrays import Bools
 from treegen.learners.leaves import LeafMaker
+from treegen.learners.outliers import find_outliers
 from treegen.learners.settings import Settings
 from treegen.learners.trees.fit import fit_tree
 from treegen.learners.weights import class_factors, class_position, row_weights
+from treegen.runtime.plan import predictor_for
 from treegen.tables.training import Training
 
 _LARGEST_TARGET = 1e100  # sums of squares overflow beyond it
@@ -38,6 +42,8 @@ def fit(
     if settings.class_weight is not None:
         factors = class_factors(training, settings.class_weight)
     weights = row_weights(training, settings.class_weight)
+    if (absurd := absurd_rows(training, settings)).any():
+        weights = np.where(absurd, 0.0, 1.0 if weights is None else weights)
     maker = LeafMaker(training, factors, weighted_probabilities)
     if not settings.method.ordered_list:
         tree = fit_tree(
@@ -79,3 +85,22 @@ def fit(
         provenance=Provenance(positive=positive, class_weights=class_weights),
     )
     return fold_nulls(model)
+
+
+def absurd_rows(training: Training, settings: Settings) -> Bools:
+    """The rows whose target is an outlier, such as 99999 for "unknown", with no visible cause.
+
+    Squared error would attend to nothing else, and pruning would then remove the whole tree. So
+    they get no weight. Outliers that a small tree can pick out are a real segment, and stay.
+    """
+    found = np.zeros(len(training.target), bool)
+    if training.classes or not settings.prune:
+        return found
+    counted = slice(None) if training.weights is None else training.weights > 0
+    found[counted] = find_outliers(training.target[counted])
+    if np.count_nonzero(found) >= 3:
+        marked = replace(training, classes=(False, True), target=found.astype(np.intp))
+        model = fit(marked, Settings(min_samples_leaf=3, max_rules=8, seed=settings.seed))
+        shares = predictor_for(model).scores(dict(enumerate(training.columns)), len(found))
+        found &= shares[:, 1] <= 0.5
+    return found

@@ -35,6 +35,7 @@ class Children:
         missing = np.isnan(x)
         is_fractional = problem.settings.method.fractional_cases
         self.is_spread = False
+        self.dropped: list[Cases] = []  # fractions too small to follow, in the node where they stop
         if is_fractional:
             missing |= (x == problem.categories[feature]) & (problem.categories[feature] > 0)
             if missing.any():
@@ -80,7 +81,10 @@ class Children:
         new_child = self.first[node].repeat(copies) + count_within(copies)
         new_weights = weights[missing].repeat(copies) * fraction[new_child]
         kept = new_weights >= _LEAST_FRACTION
-        self.case = np.concatenate([case, self.case[missing].repeat(copies)[kept]])
+        new_case = self.case[missing].repeat(copies)
+        rows, stops = self.frontier.rows[new_case[~kept]], self.parent[new_child[~kept]]
+        self.dropped.append(Cases(rows, self.frontier.ids[stops], new_weights[~kept]))
+        self.case = np.concatenate([case, new_case[kept]])
         self.child = np.concatenate([child, new_child[kept]])
         self.weights = np.concatenate([known, new_weights[kept]])
         self.is_spread = True

@@ -14,7 +14,6 @@ from treegen.learners.algorithms import Pruning
 from treegen.learners.arrays import Bools, Floats, Ints
 from treegen.learners.leaves import LeafMaker
 from treegen.learners.limits import check_model_size
-from treegen.learners.outliers import leaf_means, outliers_of, winsorized
 from treegen.learners.settings import Settings
 from treegen.learners.trees.cross_validation import choose, held_out_folds
 from treegen.learners.trees.export import to_tree
@@ -54,14 +53,10 @@ def fit_tree(
     """`weights` include those of the classes, and `positive` is a class's position."""
     variants = settings.variants(bool(training.classes))
     rows = np.arange(len(training.target)) if weights is None else weights.nonzero()[0]
-    outliers = outliers_of(training, settings)
-    seen = training
-    if outliers.any():
-        seen = replace(training, target=winsorized(training.target, outliers))
     jobs = os.cpu_count() if settings.n_jobs == -1 else settings.n_jobs
     with ThreadPoolExecutor(jobs) as pool:
-        problem = Problem.of(seen, weights, settings, positive, map if jobs == 1 else pool.map)
-        folds = held_out_folds(seen, problem, rows) if settings.cross_validates else []
+        problem = Problem.of(training, weights, settings, positive, map if jobs == 1 else pool.map)
+        folds = held_out_folds(training, problem, rows) if settings.cross_validates else []
         meter = _Meter(progress, trees=1 + len(folds) * len(variants))
 
         def grow_folds(variant: Problem, samples: Sequence[Ints]) -> GrownTree:
@@ -86,8 +81,6 @@ def fit_tree(
 
     grown, keep, tracer = min(results, key=lambda result: result.risk)
     learned, leaf_of_row = _leaf_values(training, problem, grown, keep)
-    if outliers.any():
-        learned = leaf_means(training.target, weights, outliers, leaf_of_row)[:, None]
     tree = to_tree(problem, grown, keep, maker.leaves(learned, leaf_of_row))
     if tracer and trace is not None:
         trace += tracer.of(tree, grown, keep)
@@ -119,6 +112,8 @@ def _leaf_values(
     if not (classes := len(training.classes)):
         return grown.stats.prediction[leaves, None], leaf_of_row
     check_model_size(len(leaves), classes)
+    if weights is not None:  # a fraction that stopped at a split is in no leaf
+        rows, weights, leaf = rows[leaf >= 0], weights[leaf >= 0], leaf[leaf >= 0]
     counts = np.bincount(leaf * classes + training.target[rows], weights, len(leaves) * classes)
     counts = counts.reshape(len(leaves), classes)
     return counts / counts.sum(axis=1, keepdims=True), leaf_of_row

@@ -69,7 +69,7 @@ def grow(
             steps.append(_Step(frontier.ids, splits, nodes + children.first))
             stats.append(NodeStats.of(children.summary, problem))
             if final:
-                ended.append(children.closed_cases(nodes))
+                ended += children.closed_cases(nodes), *children.dropped
             if children.is_open.any():
                 next_level = children.advance(orderings, search.ancestor_gain, nodes)
                 pending.append((depth + 1, *next_level))

@@ -59,8 +59,8 @@ class NodeStats(NamedTuple):
         brier = weight * (1 - np.einsum("ij,ij->i", value, value)) / 2
         if not problem.predicts_labels:
             return cls(weight, value[:, 1], brier, brier)
-        # Errors alone are blind to a split that makes a side purer but changes no label, though
-        # such a split often leads to ones that do. The Brier loss sees it.
+        # By errors alone, a lucky split of an even mixture is worth as much as a pure group that
+        # saves as many. The Brier loss tells them apart.
         return cls(weight, value.argmax(axis=1), risk, (risk + brier) / 2)
 
 
@@ -72,7 +72,7 @@ class GrownTree:
     stats: NodeStats
     level_starts: list[int]  # ends with the number of nodes
     ids: Ints  # each node's id while it grew
-    cases: Cases  # the training cases in their leaves; kept only for the final tree
+    cases: Cases  # where the training cases end; kept only for the final tree
 
     @cached_property
     def first_child(self) -> Ints:

@@ -108,15 +108,13 @@ class C45NumberSearch(NumberSearch):
         is_cut = np.zeros(order.shape, bool)
         is_cut[:, :-1] = values[:, :-1] < values[:, 1:]
         is_cut[:, starts + sizes - 1] = False
-        # C4.5's least rows on each side: a tenth of an average class, but at most 25.
-        known = left[:, starts + sizes - 1]
-        least = np.minimum(0.1 * known * weight / self.problem.classes, 25)
-        least = (np.maximum(least, self.problem.settings.smallest_leaf) - 1e-6) / weight
-        allowed = is_cut & (np.minimum(left, right) >= least.repeat(sizes, axis=1))
+        least = (self.problem.settings.smallest_leaf - 1e-6) / weight
+        allowed = is_cut & (np.minimum(left, right) >= least.repeat(sizes))
         gain, self._best[part] = first_best(np.where(allowed, gains, BARRED), starts, sizes)
 
         cuts = np.add.reduceat(is_cut, starts, axis=1, dtype=np.intp)
         gain -= np.log2(np.maximum(cuts, 1)) / weight
+        known = left[:, starts + sizes - 1]
         on_left = np.take_along_axis(left, self._best[part], axis=1)
         information = -xlogx(on_left) - xlogx(known - on_left) - xlogx(1 - known)
         return np.where(gain > 0, gain, BARRED), information

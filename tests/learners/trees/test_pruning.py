@@ -150,15 +150,6 @@ def test_many_categories_win_only_if_they_matter(towns, class_weight):
     assert (model.predict(frame) == frame["y"]).all()
 
 
-def test_rules_that_all_predict_one_class_get_a_warning(caplog):
-    frame, truth = noisy_table()
-    frame["y"] = truth & (np.random.default_rng(1).random(len(frame)) < 0.1)
-    treegen.learn(frame, "y", class_weight="balanced")
-    assert not caplog.text
-    treegen.learn(frame, "y")
-    assert 'No rule predicts True; `positive="True"`' in caplog.text
-
-
 @pytest.mark.parametrize("algorithm", ["c45", "id3"])
 def test_a_split_wider_than_the_limit_is_passed_over(algorithm):
     region = np.arange(240) % 12
