@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import treegen
-from tests.conftest import EXAMPLES
+from tests.conftest import EXAMPLES, need_module
 from tests.runtime.models import SHAPES
 from tests.samples import SAMPLES
 from treegen.ir.features import Feature
@@ -104,3 +104,14 @@ def test_true_and_one_in_one_column_find_their_own_categories():
     predict = module_of(treegen.Model(replace(SAMPLES["marked"], features=features)))["rule_id"]
     rows = pd.DataFrame({"tenure": 0, "plan": [1, True]})
     assert predict(rows)[:, 1].tolist() == [4, 3]
+
+
+def test_the_modules_pass_ruff(tmp_path):
+    need_module("ruff")
+    models = [*SAMPLES.values(), *(make() for make in SHAPES.values())]
+    for number, model in enumerate(models):
+        code = treegen.emit(treegen.Model(model), "numpy")
+        (tmp_path / f"model_{number}.py").write_text(code, encoding="utf-8")
+    lint = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", "--select=F,B", "."]
+    done = subprocess.run(lint, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

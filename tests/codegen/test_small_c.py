@@ -88,6 +88,18 @@ def test_verify_finds_a_changed_cut(forest):
     assert not treegen.verify(forest[1], "c", code=changed).ok
 
 
+def test_the_header_bounds_the_error_of_the_scores(tmp_path):
+    split = NumberSplit(0, (0.0,), (1, 2), 0)
+    terms = [1e6 + 0.1, 0.3, -1e6, 0.7]  # floats lose digits here
+    trees = tuple(Tree((split, Leaf((term,)), Leaf((0.0,)))) for term in terms)
+    code = treegen.emit(treegen.Model(Ensemble((Feature("x"),), trees)), "c", small=True)
+    main = 'int main(void) { float x = 0; printf("%.9g", model_predict(&x)); }'
+    (tmp_path / "main.c").write_text(f"{code}#include <stdio.h>\n{main}\n")
+    run("gcc main.c -o main", tmp_path)
+    error = abs(float(subprocess.check_output([tmp_path / "main"])) - 1.1)
+    assert 0.001 < error <= float(re.search(r"is within (\S+) of", code)[1]) < 1
+
+
 def test_a_date_column_is_refused_by_name():
     with pytest.raises(treegen.TreegenError, match="date column 'joined'"):
         treegen.emit(treegen.Model(SAMPLES["list"]), "c", small=True)

@@ -97,6 +97,9 @@ def _output(model: Ensemble) -> dict[str, Any]:
     scores, decision, probabilities = formulas_of(model.output, len(model.base))
     arithmetic, given = Arithmetic(NUMPY), dict(zip(scores, scores, strict=True))
     both = Formula(decision.assignments | probabilities.assignments, probabilities.results)
+    if (threshold := model.output.threshold) and len(decision.results) == 2:
+        # The other class wins only by default, so its value is not needed.
+        decision = decision._replace(results=(decision.results[threshold.positive],))
     return {
         "scores": scores,
         "decision": arithmetic.statements(decision, given),
