@@ -55,9 +55,9 @@ def test_default_boosted_models_run_on_trino(engine, execute, library):
 
 @on("trino")
 def test_trino_runs_the_largest_tree_that_is_not_refused(engine):
-    most = DIALECTS["trino"].arms
+    most = DIALECTS["trino"].tests
     assert treegen.verify(models.balanced(most + 1), "sql", **engine).ok
-    with pytest.raises(TreegenError, match="WHEN arms for one tree; the limit for Trino"):
+    with pytest.raises(TreegenError, match="tests in one tree; the limit for Trino"):
         treegen.emit(models.balanced(most + 2), "sql", dialect="trino")
 
 

@@ -10,7 +10,9 @@ from hypothesis import strategies as st
 
 import treegen
 from tests.codegen.sql import models
+from tests.codegen.sql.running import on
 from tests.conftest import EXAMPLES, need_module
+from tests.samples import SAMPLES
 from tests.strategies import PLAIN_TEXT, any_models
 from treegen.ir.features import Feature
 from treegen.ir.trees import Leaf, NumberSplit, Tree
@@ -58,13 +60,15 @@ def check_every_output(model, engine, **options):
     "text", [PLAIN_TEXT, UNICODE | st.sampled_from(AWKWARD)], ids=["plain", "unicode"]
 )
 def test_any_model(engine, text):
-    examples = {"spark": 8, "clickhouse": 20}.get(engine["dialect"], 40)
+    examples = {"sqlite": 60, "duckdb": 40, "spark": 8, "trino": 8}.get(engine["dialect"], 20)
 
     @settings(max_examples=examples)
     @given(any_models(text), st.sampled_from(["nested", "nested", "rules"]), st.booleans())
     def run(ensemble, style, one_select):
         # Not every name is legal everywhere; test_awkward_names covers those that are.
         rename = {feature.name: f"c{n}" for n, feature in enumerate(ensemble.features)}
+        # An ensemble in one SELECT repeats its trees, and soon passes these engines' limits.
+        one_select &= len(ensemble.trees) == 1 or engine["dialect"] not in ("trino", "bigquery")
         options = {"style": style, "rename": rename, "keep": ["*"] if one_select else ["id"]}
         check_every_output(treegen.Model(ensemble), engine, **options)
 
@@ -129,9 +133,19 @@ def test_more_classes_than_a_function_has_arguments(engine):
     check(model, engine, proba=True, rule_id=False)
 
 
-@pytest.mark.parametrize("engine", ["sqlite"], indirect=True)
-def test_nesting_past_the_limit_is_flattened(engine):
-    check(models.balanced(2**13), engine, rule_id=False)
+@on("sqlite")
+@pytest.mark.parametrize(("leaves", "keep"), [(2**13, "id"), (2**10, "*")])
+def test_nesting_past_the_limit_is_flattened(engine, leaves, keep):
+    check(models.balanced(leaves), engine, rule_id=False, keep=[keep])
+
+
+@on("sqlite", "duckdb", "postgres", "clickhouse")
+@pytest.mark.parametrize("name", ["decided", "calibrated", "three-class-threshold"])
+def test_one_class_s_probability(engine, name):
+    model = treegen.Model(SAMPLES[name])
+    wanted = model.classes[1]
+    check(model, engine, probability_of=wanted, expression=True)
+    check(model, engine, probability_of=wanted, alias={f"probability_{wanted}": "score_1"})
 
 
 def test_learned_and_imported_models(engine):
@@ -147,6 +161,7 @@ def test_learned_and_imported_models(engine):
         check(fitted, engine, data=x, proba=True, rule_id=True)
 
 
+@on("sqlite", "duckdb", "postgres", "mysql", "mariadb", "clickhouse", "spark")
 @pytest.mark.parametrize(
     "make",
     [

@@ -34,8 +34,8 @@ class Cases:
             steps = list(self._one_arm_per_rule(outcomes))
         else:
             steps = steps_of(self.tree, outcomes, collapse=True)
-        arms = sum(bool(step.tests) for step in steps)
-        dialect.check_limit(arms, dialect.arms, "WHEN arms for one tree")
+        tests = sum(len(step.tests) for step in steps)
+        dialect.check_limit(tests, dialect.tests, "tests in one tree")
         remarks = self._comments(steps) if comments else [""] * len(steps)
         return self._lines(steps, remarks)
 

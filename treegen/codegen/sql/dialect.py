@@ -102,7 +102,7 @@ class Dialect:
     list_items: int = UNLIMITED
     columns: int = UNLIMITED
     view_columns: int = UNLIMITED
-    arms: int = UNLIMITED  # of one tree, at all depths
+    tests: int = UNLIMITED  # in one expression, at all depths
     operands: int = UNLIMITED  # names and constants in one SELECT
     size: int = UNLIMITED  # of the query, in bytes
     view_size: int = UNLIMITED

@@ -72,12 +72,12 @@ DIALECTS = {
         as_timestamp="{0}::timestamp",
         as_text="{0}::text",
         exact='{0} COLLATE "C"',
-        # An enum is text too, and its type may have any name.
+        # An enum is text too, and its type may have any name. sqlglot cannot parse regtype[].
         is_text=(
             "pg_typeof({0}) <> ALL('{{float8,int4,int8,numeric,float4,int2,bool,"
-            "date,timestamp,timestamptz,time}}'::regtype[])"
+            "date,timestamp,timestamptz,time}}'::_regtype)"
         ),
-        is_plain_text="pg_typeof({0}) = ANY('{{text,varchar}}'::regtype[])",
+        is_plain_text="pg_typeof({0}) = ANY('{{text,varchar}}'::_regtype)",
         is_boolean="pg_typeof({0}) = 'bool'::regtype",
         matches="{0} ~ {1}",
         is_nan="{0} = 'NaN'",
@@ -291,7 +291,7 @@ DIALECTS = {
         trim_spaces="TRIM({0}, ' ')",
         subtotal="IF(is_nan({0}), nan(), {0})",  # a column that is used twice is not inlined
         term="IF(is_nan({0}), nan(), {0})",
-        arms=600,
+        tests=700,
         size=1_000_000,
     ),
     "oracle": Dialect(
@@ -319,7 +319,7 @@ DIALECTS = {
         trim="LTRIM(RTRIM({0}, {1}), {1})",
         list_items=1000,
         columns=1000,
-        arms=32_767,
+        tests=32_767,
     ),
 }
 

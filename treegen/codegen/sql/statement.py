@@ -114,9 +114,9 @@ class Statement:
             )
         dialect = self._dialect
         outputs = without_steps(model, dialect, self.columns, options.style, self._readings).outputs
-        if dialect.arms < UNLIMITED:
+        if dialect.tests < UNLIMITED:
             arms = max("\n".join(output).count("  WHEN ") for output in outputs)
-            dialect.check_limit(arms, dialect.arms, "WHEN arms in one expression")
+            dialect.check_limit(arms, dialect.tests, "tests in one expression")
         return self._chain([self._last_step(outputs)])
 
     def _last_step(self, outputs: list[Lines]) -> Step:
