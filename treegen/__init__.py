@@ -13,6 +13,7 @@ _PUBLIC = {
     "TreeRegressor": "treegen.api.estimators",
     "TreegenError": "treegen.ir.errors",
     "convert": "treegen.api.importing",
+    "decide": "treegen.api.deciding",
     "diff": "treegen.api.comparing",
     "distill": "treegen.api.rewriting",
     "emit": "treegen.api.emitting",
@@ -31,6 +32,7 @@ _PUBLIC = {
 
 if TYPE_CHECKING:
     from treegen.api.comparing import diff as diff
+    from treegen.api.deciding import decide as decide
     from treegen.api.emitting import emit as emit
     from treegen.api.estimators import TreeClassifier as TreeClassifier
     from treegen.api.estimators import TreeRegressor as TreeRegressor

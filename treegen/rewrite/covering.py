@@ -17,11 +17,12 @@ from treegen.rewrite.boxes import Box, BoxIndex, Space, bits, meets, overlap, wi
 
 _RULE_COST = 0.5  # in conditions; without it, lists of many one-condition rules would win
 _MOST_PIECES = 24  # of one box; past that it is not cut further, which only costs brevity
+_MOST_DOUBTS = 40  # a rule that meets so many later ones with other labels is kept unexamined
 _CANDIDATES = 10  # rules compared for each choice
 _WINDOWS = (1, 4, 16, 1_000_000)  # how far an attempt may stray from the order of the regions
 _NOISE = 0.3  # the spread of the random factor on each choice
 # Rules worked out in all. It is a count and not a time, so that every run gives the same list.
-_LEAST_EFFORT, _EFFORT_PER_REGION = 8_000, 30
+_LEAST_EFFORT, _EFFORT_PER_REGION = 6_000, 15
 
 
 class Labelled(NamedTuple):
@@ -186,12 +187,16 @@ class _Covering:
             box, label = rules[number]
             later = kept >> number + 1 << number + 1
             parts = (overlap(box, piece) for piece in self._taken[number])
+            rivals = later & ~by_label[label]
+            meetings = (
+                (part, rival) for part in parts for rival in bits(index.meeting(part, rivals))
+            )
+            doubts = list(islice(meetings, _MOST_DOUBTS))
             mislabelled = (
                 piece
-                for part in parts
-                for rival in bits(index.meeting(part, later & ~by_label[label]))
+                for part, rival in doubts
                 for piece in index.remainder(overlap(part, rules[rival].box), later % (1 << rival))
             )
-            if next(mislabelled, None) is None:
+            if len(doubts) < _MOST_DOUBTS and next(mislabelled, None) is None:
                 kept ^= 1 << number
         return [rules[number] for number in bits(kept)]
