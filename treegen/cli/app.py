@@ -6,6 +6,7 @@ from typer import Exit, Option, Typer
 
 import treegen
 from treegen.cli.command import Command, with_groups
+from treegen.cli.deciding import decide
 from treegen.cli.emitting import emit
 from treegen.cli.evidence import evaluate, report
 from treegen.cli.learning import learn, tune
@@ -49,6 +50,7 @@ for command in (
     learn,
     shorten,
     distill,
+    decide,
     emit,
     verify,
     predict,

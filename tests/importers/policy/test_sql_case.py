@@ -115,6 +115,15 @@ def test_any_tree_or_list_survives_its_own_sql(read, dialect, ensemble, style, d
         assert again.apply(rows).tolist() == model.apply(rows).tolist()
 
 
+def test_its_own_sql_with_markers_and_a_column_named_as_an_output(read, tmp_path):
+    (tmp_path / "t.csv").write_text("prediction,y\n" + "-999,hi\n1,lo\n9,hi\n" * 20)
+    model = treegen.learn(treegen.read_table(tmp_path / "t.csv", missing=["-999"]), "y")
+    query = treegen.emit(model, "sql", dialect="duckdb")
+    assert treegen.diff(model, read(query)).same
+    with pytest.raises(treegen.TreegenError, match="WITH"):
+        read(query.replace("AS DOUBLE)", "AS DOUBLE) * 2", 1))
+
+
 @pytest.mark.parametrize(
     "text",
     [

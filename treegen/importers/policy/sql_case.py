@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import sqlglot
@@ -39,11 +40,14 @@ class _Arm(NamedTuple):
 
 def read_case(text: str) -> Ensemble:
     statement = _parsed(text)
-    case, name, known = _the_case(statement, text)
+    case, name, known, renamed = _the_case(statement, text)
     case = case.transform(_as_searched_case, copy=False)
     predicates = Predicates(case, known)
     arms = _until_one_takes_all(_arms(case, [()], predicates))
-    features = tuple(column.finished() for column in predicates.columns.values())
+    features = tuple(
+        replace(column.finished(), name=renamed.get(alias, alias))
+        for alias, column in predicates.columns.items()
+    )
     arms = _without_nulls(features, arms)
     outcomes: list[Label] = [constant(arm.result)[1] for arm in arms]
     are_numbers = any(isinstance(outcome, float) for outcome in outcomes)
@@ -85,8 +89,12 @@ def _parsed(text: str) -> Node:
     raise TreegenError(f"this is not valid SQL: {errors[0]}")
 
 
-def _the_case(statement: Node, text: str) -> tuple[Node, str, dict[str, Feature]]:
-    """The expression, the name of what it gives, and any features that the file describes."""
+def _the_case(statement: Node, text: str) -> tuple[Node, str, dict[str, Feature], dict[str, str]]:
+    """The expression and the name of its result.
+
+    For a query of treegen's, also the features that it describes, and the table's own name for
+    each column that its first step renames.
+    """
     query = statement.expression if isinstance(statement, exp.Create) else statement
     record: dict[str, Any] = {}
     if isinstance(query, exp.Select):
@@ -114,8 +122,8 @@ def _the_case(statement: Node, text: str) -> tuple[Node, str, dict[str, Feature]
         known = {feature.name: feature for feature in features}
     except TypeError:
         raise TreegenError("its Readings line is damaged") from None
-    # The name may be the user's, as in `END AS risk`.
-    return query.unalias(), record.get("target") or query.alias or Ensemble.target, known
+    name = record.get("target") or query.alias or Ensemble.target
+    return query.unalias(), name, known, record.get("renamed", {})
 
 
 def _is_constant(node: Node) -> bool:
