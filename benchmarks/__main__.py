@@ -1,8 +1,9 @@
-"""Runs the benchmarks beside their peers, and writes the table in docs/performance.md.
+"""Runs the benchmarks beside their peers, and writes their tables in benchmarks/results.md.
 
     python -m benchmarks TABLES [SUITE ...]
 
-TABLES is a folder of the public tables that docs/performance.md lists. Needs Linux and uv.
+TABLES is a folder of the public tables that docs/performance.md lists. Needs Linux and uv;
+a suite that needs more, such as R or Weka, says so in its first lines.
 """
 
 import argparse
@@ -11,16 +12,24 @@ import subprocess
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-PAGE = ROOT / "docs" / "performance.md"
+PAGE = ROOT / "benchmarks" / "results.md"
 # Module -> (heading, environment). An environment is a list of requirements in this folder.
 SUITES = {
-    "accuracy": ("Accuracy and length", "peers"),
+    "accuracy": ("Accuracy and length of trees", "peers"),
+    "small_tables": ("Accuracy on small tables", "peers"),
+    "rates": ("Finding a rare class", "peers"),
+    "lists": ("Rule lists", "peers"),
     "learning": ("Learning", "peers"),
     "importing": ("Importing and emitting", "orbital"),
     "sql": ("SQL", "orbital"),
-    "batch": ("C and NumPy", "peers"),
+    "batch": ("Model.predict, plain and compiled", "peers"),
+    "emitted": ("Generated C and NumPy", "peers"),
+    "small_c": ("Small C", "peers"),
     "one_row": ("Python, one row", "peers"),
+    "languages": ("Java, Go, Rust and C#, one row", "peers"),
     "reading": ("Reading tables", "peers"),
+    "databases": ("In a database", "peers"),
+    "verifying": ("Verifying", "peers"),
     "commands": ("Every command and function", "peers"),
     "shapes": ("Unusual shapes", "peers"),
 }
@@ -52,8 +61,9 @@ def main() -> None:
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; by default all")
     arguments = parser.parse_args()
     for suite in arguments.suites or SUITES:
-        heading, table = f"### {SUITES[suite][0]}\n", measure(suite, arguments.tables)
-        before, _, rest = PAGE.read_text(encoding="utf-8").partition(heading)
+        heading, table = f"## {SUITES[suite][0]}\n", measure(suite, arguments.tables)
+        before, found, rest = PAGE.read_text(encoding="utf-8").partition(heading)
+        before += "" if found else "\n"
         _, mark, after = rest.partition("\n#")
         PAGE.write_text(f"{before}{heading}\n{table}{mark}{after}", encoding="utf-8")
 
