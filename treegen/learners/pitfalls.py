@@ -4,7 +4,7 @@ import logging
 
 import numpy as np
 
-from treegen.ir.trees import Ensemble
+from treegen.ir.trees import Ensemble, Leaf
 from treegen.learners.fit import absurd_rows
 from treegen.learners.settings import Settings
 from treegen.tables.columns import counted, listing
@@ -31,7 +31,7 @@ def _point_to_rare_classes(training: Training, settings: Settings, model: Ensemb
     if len(classes) < 2 or settings.positive is not None:
         return
     found: dict[int, float] = {}  # for each class that is predicted, its rows that get it
-    for leaf in model.trees[0].leaf_nodes:
+    for leaf in (node for node in model.trees[0].nodes if isinstance(node, Leaf)):
         label = leaf.value.index(max(leaf.value)) if leaf.label is None else leaf.label
         found[label] = found.get(label, 0.0) + leaf.counts[label]
     rows = np.bincount(training.target, minlength=len(classes)).tolist()

@@ -72,14 +72,15 @@ def fit_tree(
             chosen, alpha = choose(problem, rows, folds, variants, grow_folds)
         else:  # with too few rows for folds, a leaf may be as small as the user allows
             chosen, alpha = replace(variants[0], min_samples_leaf=settings.min_samples_leaf), 0.0
-        results = [grow_and_prune(chosen, alpha)]
-        if folds and results[0].rules == settings.max_rules:
+        best = grow_and_prune(chosen, alpha)
+        if folds and settings.max_rules and best.rules == settings.max_rules:
             # The folds chose the criterion for a larger tree. One this small hardly overfits, so
             # its training error is a fair judge.
-            rivals = [v for v in variants if v.smallest_leaf == chosen.smallest_leaf]
-            results += [grow_and_prune(rival, alpha) for rival in rivals if rival != chosen]
+            for rival in variants:
+                if rival != chosen and rival.smallest_leaf == chosen.smallest_leaf:
+                    best = min(best, grow_and_prune(rival, alpha), key=lambda tree: tree.risk)
 
-    grown, keep, tracer = min(results, key=lambda result: result.risk)
+    grown, keep, tracer = best
     learned, leaf_of_row = _leaf_values(training, problem, grown, keep)
     tree = to_tree(problem, grown, keep, maker.leaves(learned, leaf_of_row))
     if tracer and trace is not None:
@@ -100,7 +101,8 @@ def _leaf_values(
     training: Training, problem: Problem, grown: GrownTree, keep: Bools
 ) -> tuple[Floats, Ints]:
     """For the pruned tree: its leaves x class shares or x 1 mean, and each training row's leaf."""
-    leaves, leaf_of_node = grown.leaves(keep), grown.leaf_numbers(keep)
+    leaves = grown.leaves(keep)
+    leaf_of_node = grown.leaf_numbers(leaves)
     rows, node, weights = grown.cases
     leaf = leaf_of_node[node]
     leaf_of_row = np.empty(len(training.target), np.intp)

@@ -47,8 +47,9 @@ def summarise(
     shift = np.bincount(node, weighted, nodes) / weight
     if weights is None:
         risk = np.bincount(node, offset * offset, nodes) - shift * shift * weight
-    else:  # the origin may be a light row far from the mean, and then that difference is all noise
-        risk = np.bincount(node, weights * np.square(offset - shift.take(node)), nodes)
+    else:  # that difference loses all precision if the origin is a light row far from the mean
+        errors = weights * np.square(offset - shift.take(node))
+        risk = np.bincount(node, errors, nodes).astype(np.float64)
     return Summary(weight, (origin + shift)[:, None], risk)
 
 

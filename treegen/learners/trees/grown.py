@@ -103,10 +103,9 @@ class GrownTree:
         """The nodes that are leaves if only the splits in `keep` remain."""
         return np.flatnonzero(self.reachable(keep) & ~keep)
 
-    def leaf_numbers(self, keep: Bools) -> Ints:
+    def leaf_numbers(self, leaves: Ints) -> Ints:
         """For each node, the place in `leaves` of itself or its ancestor; -1 if it still splits."""
-        number = np.full(len(keep), -1)
-        leaves = self.leaves(keep)
+        number = np.full(len(self.ids), -1)
         number[leaves] = np.arange(len(leaves))
         for start, end in pairwise(self.level_starts[1:]):
             number[start:end] = np.maximum(number[start:end], number[self.parent[start:end]])

@@ -1,6 +1,7 @@
 """A training table, laid out for growing trees on it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -92,7 +93,11 @@ class Problem:
 
     def tally_size(self, nodes: int, cases: int) -> int:
         """The most class sums that one column can need, for a level of this size."""
-        return min(cases, nodes * (int(self.categories.max()) + 1)) * self.classes
+        return min(cases, nodes * self._most_codes) * self.classes
+
+    @cached_property
+    def _most_codes(self) -> int:
+        return int(self.categories.max()) + 1
 
 
 def _values(training: Training, categories: Ints) -> Floats:
