@@ -32,7 +32,7 @@ def _moderate(weights: Floats) -> Floats:
         raise TreegenError("every row has zero weight")
     weights = np.maximum(weights, (weights > 0) * (weights.max() / _WIDEST_RATIO))
     typical = np.quantile(weights[weights > 0], 0.5, method="lower")
-    return weights if 1 <= typical <= 1e9 else weights / float(typical)
+    return np.asarray(weights if 1 <= typical <= 1e9 else weights / typical)
 
 
 def class_factors(training: Training, by_class: object) -> Floats:
