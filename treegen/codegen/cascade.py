@@ -5,7 +5,8 @@ further arms. So nesting is at most log2(leaves) however deep the tree is. An or
 flat chain, with an arm for each rule.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from treegen.ir.conditions import Condition
@@ -25,6 +26,10 @@ class Step(NamedTuple):
     outcome: Any = None
     node: int = 0  # the position of the node that the arm leads to
     parent: int = 0  # for "if" and "elif", the position of the node that makes the test
+
+
+# From a tuple of all its fields. A forest has millions, and `Step(...)` takes twice as long.
+_new_step: Callable[[tuple[Any, ...]], Step] = partial(tuple.__new__, Step)
 
 
 def steps_of(tree: Tree, outcomes: Mapping[int, Any], *, collapse: bool = False) -> list[Step]:
@@ -64,10 +69,12 @@ def steps_of(tree: Tree, outcomes: Mapping[int, Any], *, collapse: bool = False)
                 if collapse and outcome is not None and outcome == settled[position]:
                     continue
                 tests = node.tests if isinstance(node, Conjunction) else (node.condition(branch),)
-                chain.append(Step("elif" if chain else "if", depth, tests, outcome, child, parent))
+                kind = "elif" if chain else "if"
+                chain.append(_new_step((kind, depth, tests, outcome, child, parent)))
                 if outcome is None:
                     chain.append((child, depth + 1))
-        chain += Step("else", depth, (), settled[position], position), Step("end", depth)
+        chain.append(_new_step(("else", depth, (), settled[position], position, 0)))
+        chain.append(_new_step(("end", depth, (), None, 0, 0)))
         pending += reversed(chain)
     return steps
 

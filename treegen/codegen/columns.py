@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import time
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from treegen.ir.cells import GAP_WORDS
 from treegen.ir.features import Feature, Label
@@ -12,6 +12,9 @@ from treegen.ir.rules import limit
 from treegen.ir.trees import Ensemble
 
 _MOMENT = re.compile(r"\d{4}-\d\d-\d\d( [\d:.]+)?")  # a date or timestamp, as `as_text` spells it
+
+# What a loader makes of a text category, and that category. None if two have the same form.
+Form: TypeAlias = tuple[float | bool | time, str | None]
 
 
 class Column(NamedTuple):
@@ -50,8 +53,7 @@ class ReaderTables(NamedTuple):
     readers: set[str]
     missing_texts: dict[str, tuple[str, ...]]  # of text categories, where not just ""
     padding: dict[str, str]
-    # Text categories by the value that a loader makes of them; None where two share a value.
-    loaded_forms: dict[str, list[tuple[float | bool | time, str | None]]]
+    loaded_forms: dict[str, list[Form]]
     # For the other columns that have a spelling of their own: what means missing, both as
     # lower-case text and as the value that is read.
     markers: dict[str, list[Label]]
@@ -86,12 +88,13 @@ def _markers(column: Column) -> list[Label]:
     return sorted({*column.texts, *moments})
 
 
-def _forms(column: Column) -> list[tuple[float | bool | time, str | None]]:
+def _forms(column: Column) -> list[Form]:
     numbers, booleans, times = loaded_forms(column.feature)
-    moments = [(time(t // 3600, t // 60 % 60, t % 60), code) for t, code in times.items()]
-    forms: list[tuple[float | bool | time, str | None]] = [
+    codes: list[tuple[float | bool | time, int | None]] = [*numbers.items(), *booleans.items()]
+    codes += [(time(t // 3600, t // 60 % 60, t % 60), code) for t, code in times.items()]
+    forms: list[Form] = [
         (value, None if code is None else str(column.feature.categories[code]))
-        for value, code in [*numbers.items(), *booleans.items(), *moments]
+        for value, code in codes
     ]
     # A marker that was loaded as a number goes back to a text that means missing.
     markers = (number for number in column.numbers if number not in numbers)

@@ -2,11 +2,12 @@
 
 from datetime import time
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
-from treegen.codegen.columns import reader_tables
+from treegen.codegen.columns import Form, reader_tables
 from treegen.codegen.lowering import Lowering, Result, function_body
-from treegen.codegen.naming import camel_case, comment_label, identifiers
+from treegen.codegen.naming import comment_label, identifiers, local_name
 from treegen.codegen.program import Program
 from treegen.codegen.syntax import Syntax, braced_escape
 from treegen.ir.cells import GAP_WORDS
@@ -33,7 +34,7 @@ JAVASCRIPT = Syntax(
     nonfinite=("Infinity", "-Infinity", "NaN"),
     double=_double,
     escape=braced_escape,
-    name=camel_case,
+    name=local_name,
     is_nan="Number.isNaN({})",
     equal="{} === {}",
     unequal="{} !== {}",
@@ -73,10 +74,19 @@ def emit_javascript(model: Ensemble) -> str:
 
 
 def _single_parts(program: Program) -> dict[str, Any]:
-    def result(rule_id: int, answer: Answer) -> Result:
-        return Result(str(rule_id), comment_label(answer.prediction))
+    note = cache(comment_label)
 
-    return {"body": function_body(program.single_arms(result), JAVASCRIPT)}
+    def result(rule_id: int, answer: Answer) -> Result:
+        return Result(str(rule_id), note(answer.prediction))
+
+    def entry(answer: Answer) -> tuple[str, list[str], str]:
+        opening = f"{{ prediction: {JAVASCRIPT.literal(answer.prediction)}"
+        if not program.model.has_probabilities:
+            return opening, [], " }"
+        return f"{opening}, probabilities: [", program.literals(answer.probabilities), "] }"
+
+    body = function_body(program.single_arms(result), JAVASCRIPT)
+    return {"body": body, "rule_table": program.rule_table(entry)}
 
 
 def _ensemble_parts(program: Program) -> dict[str, Any]:
@@ -86,7 +96,7 @@ def _ensemble_parts(program: Program) -> dict[str, Any]:
     return {**program.output_stage(), "bodies": trees, "leaves": program.leaves()}
 
 
-def _entries(forms: list[tuple[float | bool | time, str | None]]) -> list[str]:
+def _entries(forms: list[Form]) -> list[str]:
     literal = JAVASCRIPT.literal
     return [
         f"[{literal(value)}, {'null' if label is None else literal(label)}]"

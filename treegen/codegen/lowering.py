@@ -52,7 +52,7 @@ class Lowering:
         self._notes: list[str] = []
 
     def arms(self, tree: Tree, outcomes: Mapping[int, Any]) -> list[Arm]:
-        arms = []
+        arms: list[Arm] = []
         for kind, depth, tests, outcome, _, _ in steps_of(tree, outcomes):
             test, note = (self._comparison_alone(tests) or self.test(tests)) if tests else ("", "")
             arms.append((kind, depth, test, note, outcome))

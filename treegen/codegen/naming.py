@@ -42,6 +42,11 @@ def camel_case(identifier: str) -> str:
     return identifier[0] + pascal_case(identifier)[1:]
 
 
+def local_name(variable: str) -> str:
+    """A variable of ir/formulas.py in camelCase: top_score_2 becomes topScore2."""
+    return camel_case(variable).replace("_", "")
+
+
 def _snake_case(name: str, ascii_only: bool) -> str:
     # Letters are judged by Unicode 3.2, so that the result is legal in every Python and
     # JavaScript and does not change with the Python that runs treegen.

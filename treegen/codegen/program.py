@@ -1,7 +1,7 @@
 """A whole model in one if/else language: the pieces of code that its template lays out."""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from treegen.codegen.arithmetic import Arithmetic
@@ -70,6 +70,15 @@ class Program:
         """For a single tree or list: each rule's answer, by id."""
         ids = self.model.rule_ids[0]
         return {ids[position]: answer for position, answer in answers_of(self.model).items()}
+
+    def rule_table(self, entry: Callable[[Answer], tuple[str, list[str], str]]) -> str:
+        """A line `id: ...,` for each rule. `entry` gives the opening, items and closing."""
+        entry, bracketed = cache(entry), self.syntax.bracketed  # many leaves are alike
+        entries = ((rule_id, *entry(answer)) for rule_id, answer in self.answers.items())
+        return "\n".join(
+            bracketed(f"{rule_id}: {opening}", items, closing, 1) + ","
+            for rule_id, opening, items, closing in entries
+        )
 
     def single_arms(self, result: Callable[[int, Answer], Result]) -> list[Arm]:
         """The one tree or list, with each leaf's result made from its rule id and answer."""

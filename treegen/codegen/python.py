@@ -35,7 +35,7 @@ def emit_python(model: Ensemble) -> str:
     lowering = Lowering(model, PYTHON, variables, _bound_for_any_type if unchecked else bound)
     program = Program(lowering, "None, NaN, pandas.NA or NaT")
     if program.is_single:
-        template, parts = "tree", {"body": function_body(program.single_arms(_answer), PYTHON)}
+        template, parts = "tree", _single_parts(program)
     else:
         template, parts = "ensemble", _ensemble_parts(program)
     imports = reading.imports | _imports(program)
@@ -50,8 +50,16 @@ def emit_python(model: Ensemble) -> str:
     )
 
 
-def _answer(rule_id: int, answer: Answer) -> Result:
-    return Result(f"{rule_id}, {PYTHON.literal(answer.prediction)}")
+def _single_parts(program: Program) -> dict[str, Any]:
+    def result(rule_id: int, answer: Answer) -> Result:
+        return Result(f"{rule_id}, {PYTHON.literal(answer.prediction)}")
+
+    parts = {"body": function_body(program.single_arms(result), PYTHON)}
+    if program.model.has_probabilities:
+        parts["rule_table"] = program.rule_table(
+            lambda answer: ("[", program.literals(answer.probabilities), "]")
+        )
+    return parts
 
 
 def _imports(program: Program) -> set[tuple[str, str]]:
@@ -82,13 +90,13 @@ def _id_variables(model: Ensemble) -> list[str]:
 
 def _leaf_statements(
     tree: Tree, ids: dict[int, int], rule: str, scores: Sequence[str]
-) -> Iterator[tuple[int, list[str]]]:
+) -> Iterator[tuple[int, str]]:
     names = scores[tree.output :]
     for (position, rule_id), leaf in zip(ids.items(), tree.leaf_nodes, strict=True):
-        statements = [f"{rule} = {rule_id}"]
+        statements = f"{rule} = {rule_id}"
         for name, x in zip(names, leaf.value, strict=False):
             if x:
-                statements.append(f"{name} += {x!r}" if x > 0 else f"{name} -= {-x!r}")
+                statements += f"\n{name} += {x!r}" if x > 0 else f"\n{name} -= {-x!r}"
         yield position, statements
 
 
@@ -105,9 +113,9 @@ def _block(arms: Sequence[Arm]) -> str:
             lines.append(f"{indent}else:")
             indent += "    "
         if statements:
-            lines.append(
-                indent + f"\n{indent}".join([*statements, "break"] if flat else statements)
-            )
+            lines.append(indent + statements.replace("\n", "\n" + indent))
+            if flat:
+                lines.append(f"{indent}break")
     return "\n".join(lines)
 
 

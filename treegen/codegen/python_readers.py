@@ -1,11 +1,10 @@
 """Python's syntax, and the functions with which the Python and NumPy targets read a value."""
 
 from collections.abc import Callable
-from datetime import time
 from functools import partial
 from typing import NamedTuple
 
-from treegen.codegen.columns import columns_of, reader_tables
+from treegen.codegen.columns import Form, columns_of, reader_tables
 from treegen.codegen.syntax import Syntax
 from treegen.ir.cells import GAP_WORDS
 from treegen.ir.trees import Ensemble
@@ -87,7 +86,7 @@ def _call(opening: str, column: str, value: str) -> str:
     return f"{opening}{value}, {column})"
 
 
-def _entry(form: tuple[float | bool | time, str | None]) -> str:
+def _entry(form: Form) -> str:
     value, label = form
     # Booleans are keyed by their text, since a dict takes True for 1.
     key = PYTHON.literal(value if isinstance(value, float) else str(value))

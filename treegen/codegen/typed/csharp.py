@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from treegen.codegen.lowering import function_body
-from treegen.codegen.naming import camel_case, pascal_case
+from treegen.codegen.naming import local_name, pascal_case
 from treegen.codegen.syntax import Syntax
 from treegen.codegen.typed.language import Language, TypedProgram, check_name
 from treegen.ir.trees import Ensemble
@@ -12,7 +12,7 @@ CSHARP = Language(
     syntax=Syntax(
         nonfinite=("double.PositiveInfinity", "double.NegativeInfinity", "double.NaN"),
         mixes_numbers=False,
-        name=camel_case,
+        name=local_name,
         is_nan="double.IsNaN({})",
         in_group=("Group{1}.Contains({0})", "!Group{1}.Contains({0})"),
         opening="if ({})\n{{",

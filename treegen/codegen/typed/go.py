@@ -3,7 +3,7 @@
 import math
 
 from treegen.codegen.lowering import function_body
-from treegen.codegen.naming import camel_case, pascal_case
+from treegen.codegen.naming import local_name, pascal_case
 from treegen.codegen.syntax import Syntax
 from treegen.codegen.typed.language import Language, TypedProgram, check_name
 from treegen.ir.trees import Ensemble
@@ -13,7 +13,7 @@ GO = Language(
         null="nil",
         nonfinite=("math.Inf(1)", "math.Inf(-1)", "math.NaN()"),
         mixes_numbers=False,
-        name=camel_case,
+        name=local_name,
         is_nan="math.IsNaN({})",
         in_group=("group{1}[{0}]", "!group{1}[{0}]"),
         indent="\t",

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from treegen.codegen.lowering import Arm, Result, function_body
-from treegen.codegen.naming import camel_case
+from treegen.codegen.naming import camel_case, local_name
 from treegen.codegen.syntax import Syntax
 from treegen.codegen.typed.language import Language, TypedProgram, check_name
 from treegen.ir.errors import TreegenError
@@ -44,7 +44,7 @@ JAVA = Language(
         nonfinite=("Double.POSITIVE_INFINITY", "Double.NEGATIVE_INFINITY", "Double.NaN"),
         mixes_numbers=False,
         escape=_escape,
-        name=camel_case,
+        name=local_name,
         is_nan="Double.isNaN({})",
         equal="Objects.equals({}, {})",
         unequal="!Objects.equals({}, {})",
