@@ -16,6 +16,12 @@ from benchmarks.harness import Result, public_table, seconds
 TENNIS = Path(__file__).parent.parent / "examples" / "tennis.csv"
 COMMANDS = {
     "learn": "learn table.csv --target {target} -o model.json",
+    "learn --algorithm list": "learn table.csv --target {target} --algorithm list --max-rules 8",
+    "shorten": "shorten model.json --data table.csv -o short.rules",
+    "distill": "distill model.json table.csv --max-rules 5 -o simple.json",
+    "recount": "recount short.rules table.csv -o counted.json",
+    "diff": "diff model.json short.rules --data table.csv",
+    "decide": "decide model.json table.csv --top 0.2 --positive {positive} -o decided.json",
     "emit": "emit model.json -o model.py -o model.sql -o model.c -o model.mjs -o model.md",
     "predict": "predict model.json table.csv --proba -o scored.csv",
     "predict --explain": "predict model.json table.csv --explain -o scored.csv",
@@ -34,8 +40,9 @@ def shell(command: list[str], folder: str, budget: float = 1.0) -> float:
 def commands(frame: pd.DataFrame, target: str, folder: str) -> dict[str, float]:
     frame.to_csv(Path(folder, "table.csv"), index=False)
     program = str(Path(sys.executable).with_name("treegen"))
+    blanks = {"target": target, "positive": frame[target].max()}
     return {
-        f"`treegen {name}`": shell([program, *line.format(target=target).split()], folder)
+        f"`treegen {name}`": shell([program, *line.format(**blanks).split()], folder)
         for name, line in COMMANDS.items()
     }
 
@@ -47,6 +54,9 @@ def functions(frame: pd.DataFrame, target: str, folder: str) -> dict[str, float]
         "read_table": lambda: treegen.read_table(Path(folder, "table.csv")),
         "learn, C4.5": lambda: treegen.learn(frame, target, algorithm="c45"),
         "learn, ID3": lambda: treegen.learn(frame, target, algorithm="id3"),
+        "shorten": lambda: treegen.shorten(model),
+        "recount": lambda: treegen.recount(model, frame),
+        "diff": lambda: treegen.diff(model, treegen.load(Path(folder, "short.rules")), frame),
         "save, load": lambda: (model.save(path), treegen.load(path)),
         "rules, importance": lambda: (str(treegen.load(path).rules), model.importance()),
         "predict": lambda: model.predict(frame),
