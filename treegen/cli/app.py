@@ -36,7 +36,7 @@ def _treegen(
         bool, Option("--version", callback=_show_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Compile decision trees to exact rules, Python, SQL, C and JavaScript.
+    """Compile decision trees to exact rules, SQL and code.
 
     \b
     Examples:

@@ -29,8 +29,9 @@ def emit(
         str | None,
         Option(
             metavar="TARGET",
-            help="python, numpy, sql, c, c-header, javascript, text (the default), markdown, "
-            "csv, tree, dot or svg.",
+            help="sql, python, numpy, c, c-header, javascript, java, go, rust, csharp, excel, "
+            "rules, text, markdown, csv, tree, dot or svg. By default the suffix of -o or the "
+            "options decide, or else text.",
         ),
     ] = None,
     template: Annotated[
@@ -56,7 +57,7 @@ def emit(
 
     \b
     Examples:
-      treegen emit model.json --to sql --dialect duckdb --table customers
+      treegen emit model.json --dialect duckdb --table customers
       treegen emit xgboost.json -o model.py -o model.c -o model.h
       treegen emit model.json --sort support --min-confidence 0.9 -o rules.md
     """

@@ -8,7 +8,7 @@ so later rules get shorter. Greedy choices are repeated with noise, and the shor
 
 from collections.abc import Collection, Iterable, Sequence
 from functools import reduce
-from itertools import islice
+from itertools import chain, groupby, islice
 from operator import or_
 from random import Random
 from typing import NamedTuple
@@ -57,7 +57,13 @@ def shortest_cover(
         effort += covering.effort + len(regions) // 2 + 10
         if not best or cost(rules) <= cost(best):
             best = rules
-    return best
+    # Neighbours with one label can stand in any order, and the broadest reads best first.
+    runs = (sorted(run, key=lambda rule: len(rule.box)) for _, run in groupby(best[:-1], _label))
+    return [*chain.from_iterable(runs), best[-1]]
+
+
+def _label(rule: Labelled) -> int:
+    return rule.label
 
 
 class _Covering:

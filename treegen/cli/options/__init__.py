@@ -24,7 +24,8 @@ def _unless_dash(output: Any) -> Any:
 ModelFile = Annotated[
     Path,
     Argument(
-        metavar="MODEL", help="A model file of treegen, XGBoost, LightGBM, CatBoost or skops."
+        metavar="MODEL",
+        help="A model of treegen, XGBoost, LightGBM, CatBoost or skops; .rules or .sql.",
     ),
 ]
 # A table is named by text, since a Path cannot tell "-" from "./-".
@@ -49,8 +50,8 @@ OutputFiles = Annotated[
         "-o",
         metavar="FILE",
         callback=_unless_dash,
-        help="Write what the suffix names: .json (the model) .py .sql .c .h .mjs .txt .md .csv "
-        ".dot .svg. Repeatable.",
+        help="Write what the suffix names: .json (the model) .rules .sql .py .c .h .mjs .java "
+        ".go .rs .cs .xlsx .txt .md .csv .dot .svg. Repeatable.",
     ),
 ]
 Language = Annotated[str, Option(metavar="en|zh", help="The language of the rules.")]
