@@ -96,6 +96,7 @@ def test_a_step_whose_last_bit_goes_against_its_trend_gets_bands():
 
 
 def test_our_own_tree_behind_a_step_keeps_its_labels():
+    pytest.importorskip("sklearn", "1.6")
     x, y = table()
     last = treegen.TreeClassifier(max_depth=2, class_weight={0: 9, 1: 1})
     fitted = fit(preprocessing.PowerTransformer(), last, x=x[NUMBERS], y=y["binary"])
