@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import get_args, get_type_hints
+from typing import get_args
 
 from treegen.ir import limits
 from treegen.ir.conditions import Among, Condition, Within
@@ -148,7 +148,7 @@ def _width_after(steps: Sequence[Step], width: int) -> int:
 
 
 def _check_provenance(model: Ensemble) -> None:
-    about, classes, hints = model.provenance, len(model.classes), get_type_hints(Provenance)
+    about, classes, hints = model.provenance, len(model.classes), Provenance.__annotations__
     for name in "figures", "decided_by":
         value = getattr(about, name)
         check(value in get_args(hints[name]), f"{name} cannot be {value!r:.40}")
