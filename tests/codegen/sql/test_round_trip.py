@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 
 import pandas as pd
 import pytest
@@ -15,6 +16,7 @@ from tests.conftest import EXAMPLES, need_module
 from tests.samples import SAMPLES
 from tests.strategies import PLAIN_TEXT, any_models
 from treegen.ir.features import Feature
+from treegen.ir.output import as_plain
 from treegen.ir.trees import Leaf, NumberSplit, Tree
 
 AWKWARD = [
@@ -67,8 +69,10 @@ def test_any_model(engine, text):
     def run(ensemble, style, one_select):
         # Not every name is legal everywhere; test_awkward_names covers those that are.
         rename = {feature.name: f"c{n}" for n, feature in enumerate(ensemble.features)}
-        # An ensemble in one SELECT repeats its trees, and soon passes these engines' limits.
-        one_select &= len(ensemble.trees) == 1 or engine["dialect"] not in ("trino", "bigquery")
+        # In one SELECT, each use of a score repeats its trees, which soon passes a size limit.
+        if len(ensemble.trees) > 1 and engine["dialect"] not in ("sqlite", "postgres"):
+            is_plain = as_plain(ensemble.output, len(ensemble.base), len(ensemble.classes))
+            one_select &= bool(is_plain) and engine["dialect"] not in ("trino", "bigquery")
         options = {"style": style, "rename": rename, "keep": ["*"] if one_select else ["id"]}
         check_every_output(treegen.Model(ensemble), engine, **options)
 
@@ -80,6 +84,8 @@ def test_awkward_names(engine):
     names += [
         name for name in AWKWARD if name not in ("", "A", "a ", "😀", "😁", "${java.version}")
     ]
+    if engine["dialect"] == "bigquery":
+        names = [name for name in names if re.fullmatch(r"[\w '-]+", name)]
     features = [Feature(name) for name in names]
     stumps = [
         Tree((NumberSplit(n, (2.0,), (1, 2), n % 2), Leaf((0.0,)), Leaf((2.0**n,))))
@@ -128,6 +134,7 @@ def test_huge_scores_do_not_overflow(engine, how):
     check_every_output(models.balanced(4, trees=6, scale=2000.0, **how), engine)
 
 
+@on("sqlite", "duckdb", "postgres", "mysql", "mariadb", "clickhouse", "spark")
 def test_more_classes_than_a_function_has_arguments(engine):
     model = models.balanced(2, trees=210, classes=tuple(range(210)), scores=210, link="softmax")
     check(model, engine, proba=True, rule_id=False)

@@ -24,7 +24,7 @@ class Dialect:
     name_length: int = UNLIMITED
     name_in_bytes: bool = False
     bad_name: str = ""  # a pattern that no name may contain
-    trims_aliases: bool = False
+    trims_aliases: bool = False  # it drops spaces and control characters from their start
     qualify: bool = False  # a column must be written t."name"
 
     # Literals

@@ -138,7 +138,7 @@ class Statement:
     def _step_name(self, name: str, substitute: str) -> str:
         """A column passes through the steps under its own name, unless they need that name."""
         key = name.upper().lower()
-        is_trimmed = self._dialect.trims_aliases and name != name.strip()
+        is_trimmed = self._dialect.trims_aliases and name[:1] <= " "
         if key in self._taken or re.fullmatch(self._own_names, key) or is_trimmed:
             return substitute
         self._taken.add(key)
