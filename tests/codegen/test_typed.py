@@ -166,3 +166,7 @@ def test_a_local_time_counts_in_utc(tmp_path, monkeypatch):
         Console.Write(Model.Predict(new() { Day = new DateTime(2024, 1, 1, 8, 0, 0, kind) }));"""
     command = TOOLCHAINS["csharp"].build(tmp_path, code, MAINS["csharp"] % main)
     assert call(command, tmp_path) == "12"
+
+
+def test_a_java_class_may_have_the_lower_case_name_of_its_file():
+    assert "public final class churn {" in treegen.emit(chain(1), "java", class_name="churn")

@@ -94,7 +94,7 @@ class Method(NamedTuple):
 
 
 def emit_java(model: Ensemble, package: str | None = None, class_name: str = "Model") -> str:
-    check_name("class_name", class_name, r"[A-Z]\w*", "ChurnModel")
+    check_name("class_name", class_name, r"[A-Za-z]\w*", "ChurnModel")
     if package is not None:
         check_name("package", package, r"[a-z]\w*(\.[a-z]\w*)*", "com.example.scoring")
     _check_limit(len(model.used_features), _MOST_INPUTS, "inputs")
