@@ -32,7 +32,9 @@ def dialect_of(url: str) -> str:
 
 
 @contextmanager
-def connect(url: str | None = None, dialect: str | None = None) -> Iterator[Database]:
+def connect(
+    url: str | None = None, dialect: str | None = None, *, writable: bool = False
+) -> Iterator[Database]:
     """A session on the database at `url`, or else on an embedded engine for `dialect`."""
     key = dialect_name(dialect or (dialect_of(url) if url else DEFAULT))
     if key not in ENGINES:
@@ -41,5 +43,5 @@ def connect(url: str | None = None, dialect: str | None = None) -> Iterator[Data
         raise TreegenError(f"the SQL is for {key}, but `url=` is for {dialect_of(url)}")
     if not url and not ENGINES[key].embedded:
         raise TreegenError(f"this needs a server: give `url=` {ENGINES[key].url_form}")
-    with closing(ENGINES[key](url)) as database:
+    with closing(ENGINES[key](url, writable=writable)) as database:
         yield database

@@ -1,16 +1,21 @@
 """What a session on any engine can do. Each engine's class states only how it differs."""
 
 import json
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from datetime import datetime
+from decimal import Decimal
 from difflib import get_close_matches
 from functools import wraps
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec, TypeVar
+
+import numpy as np
+import pandas as pd
 
 from treegen.codegen.sql import literals
 from treegen.codegen.sql.dialects import DIALECTS
@@ -19,6 +24,8 @@ from treegen.databases.urls import redacted
 from treegen.ir.errors import TreegenError
 
 ROW = "treegen_row"  # numbers the rows of a temporary table, as engines return them in any order
+DRAW_RANGE = 2**31 - 1  # a prime whose square fits a 64-bit integer
+BATCH_ROWS = 65_536
 _LONGEST_MESSAGE = 600
 
 _Arguments = ParamSpec("_Arguments")
@@ -58,7 +65,7 @@ def _reporting_errors(
 
 
 class Database(ABC):
-    """A session that changes nothing that outlives it. Get one from `databases.connect`.
+    """A session in which only `create_table` has a lasting effect. `databases.connect` opens one.
 
     Tables are named as users write them: `orders`, `shop.orders` or `shop."a.b"`.
     """
@@ -79,19 +86,48 @@ class Database(ABC):
     random: ClassVar[str] = "RANDOM()"
     # How to select a column whose values the driver would otherwise round or pad.
     readings: ClassVar[Mapping[TypeKind, str]] = {}
+    in_utc: ClassVar[str] = "{}"  # a timestamp with a zone as one without, whatever the session's
+    # For each row an integer below DRAW_RANGE, which `seed` and the order of the rows decide.
+    draw: ClassVar[str] = f"(ROW_NUMBER() OVER () * 1103515245 + {{seed}}) % {DRAW_RANGE}"
+    scan_settings: ClassVar[tuple[str, ...]] = ()  # so that a table reads the same every time
 
     @_reporting_errors
-    def __init__(self, url: str | None) -> None:
+    def __init__(self, url: str | None, *, writable: bool = False, borrowed: Any = None) -> None:
+        """`borrowed` is a connection of the user's. Its settings are left alone."""
         self._url, self.dialect, self._numbers = url, DIALECTS[self.key], count(1)
-        self._connection = self._connect(url)
+        self._writable, self.is_borrowed = writable, borrowed is not None
+        self._connection = borrowed if self.is_borrowed else self._connect(url)
 
     def close(self) -> None:
-        self._connection.close()
+        with suppress(Exception):  # a lost connection has been reported by the query that met it
+            self._connection.close()
 
     @_reporting_errors
     def query(self, sql: str) -> Result:
         """Run one query, read-only where the engine can enforce that."""
         return self._query(sql)
+
+    def frames(self, sql: str) -> Iterator[pd.DataFrame]:
+        """A query's rows in batches, of which there is at least one. Columns are numbered."""
+        batches = self._frames(sql)
+        try:
+            while (frame := self._next_frame(batches)) is not None:
+                yield frame.set_axis(range(frame.shape[1]), axis=1)
+        finally:
+            with suppress(Exception):  # as in `close`
+                batches.close()
+
+    @_reporting_errors
+    def _next_frame(self, batches: Iterator[pd.DataFrame]) -> pd.DataFrame | None:
+        return next(batches, None)
+
+    @_reporting_errors
+    def create_table(self, name: str, select: str, *, replace: bool = False) -> None:
+        """Store a query's rows as a table. If that fails, what had the name stays as it was."""
+        exists = self._exists(name)
+        if exists and not replace:
+            raise TreegenError(f"the table {name!r} exists; `replace=True` replaces it")
+        self._create_table(name, select, exists)
 
     @_reporting_errors
     def configure(self, setting: str) -> None:
@@ -111,6 +147,11 @@ class Database(ABC):
         near = get_close_matches(wanted.casefold(), folded, 1)
         hint = f" (did you mean {folded[near[0]]!r}?)" if near else ""
         raise DatabaseError(f"the database has no table or view {table!r} that you may read{hint}")
+
+    @_reporting_errors
+    def describe_query(self, select: str) -> list[Column]:
+        """The same for the result of a query, which is not run."""
+        return self._describe_query(select)
 
     @_reporting_errors
     def view_definition(self, name: str) -> str | None:
@@ -177,6 +218,57 @@ class Database(ABC):
     def _query(self, sql: str) -> Result:
         return self._execute(sql)
 
+    def _frames(self, sql: str) -> Generator[pd.DataFrame]:
+        yield from batches_of(self._connection.cursor(), sql)
+
+    def _exists(self, name: str) -> bool:
+        try:
+            self._query(f"SELECT 1 FROM {self.table(name)} WHERE 1 = 0")
+        except Exception:  # if it is there after all, CREATE TABLE says so
+            return False
+        return True
+
+    def _create_table(self, name: str, select: str, exists: bool) -> None:
+        """For an engine with no transactions over tables: the old one goes only at the end."""
+        table = self.table(name)
+        if not exists:
+            self._execute(f"CREATE TABLE {table} AS {select}")
+            return
+        schema = [*map(self.name, literals.name_parts(name)[:-1])]
+        new, old = (".".join([*schema, unique_name(role)]) for role in ("new", "old"))
+        try:
+            self._execute(f"CREATE TABLE {new} AS {select}")
+            self._swap(table, new, old)
+        except BaseException:
+            with suppress(Exception):
+                self._execute(f"DROP TABLE IF EXISTS {new}")
+            raise
+        self._execute(f"DROP TABLE {old}")
+
+    def _swap(self, table: str, new: str, old: str) -> None:
+        self._execute(f"ALTER TABLE {table} RENAME TO {old}")
+        try:
+            self._execute(f"ALTER TABLE {new} RENAME TO {table}")
+        except BaseException:
+            self._execute(f"ALTER TABLE {old} RENAME TO {table}")
+            raise
+
+    def _create_in_transaction(self, name: str, select: str, exists: bool) -> None:
+        """`_create_table` for an engine that can roll DROP TABLE back."""
+        self._execute("BEGIN")
+        try:
+            if exists:
+                self._execute(f"DROP TABLE {self.table(name)}")
+            self._execute(f"CREATE TABLE {self.table(name)} AS {select}")
+            self._execute("COMMIT")
+        except BaseException:
+            with suppress(Exception):  # some errors have ended the transaction already
+                self._execute("ROLLBACK")
+            raise
+
+    def _describe_query(self, select: str) -> list[Column]:
+        return self._describe(f"({select}) AS described")
+
     def _describe(self, quoted: str) -> list[Column]:
         rows = self._execute(f"DESCRIBE {quoted}").rows
         return [Column(name, column_type(declared)) for name, declared, *_ in rows]
@@ -208,6 +300,35 @@ def fetched(cursor: Any) -> Result:
     if not cursor.description:
         return Result([], [])
     return Result([column[0] for column in cursor.description], cursor.fetchall())
+
+
+def unique_name(role: str) -> str:
+    """For a table or view that stands among the user's own."""
+    return f"treegen_{role}_{os.urandom(6).hex()}"
+
+
+def batches_of(
+    cursor: Any, sql: str, plain: Callable[[Any], Any] | None = None
+) -> Iterator[pd.DataFrame]:
+    """From a DB-API cursor. `plain` converts the values that its driver types oddly."""
+    cursor.execute(sql)
+    rows = cursor.fetchmany(BATCH_ROWS)
+    if not rows:
+        yield pd.DataFrame(columns=range(len(cursor.description)))
+    while rows:
+        columns = ([*map(plain, x)] if plain else x for x in zip(*rows, strict=True))
+        yield pd.DataFrame(dict(enumerate(map(_compact, columns))))
+        rows = cursor.fetchmany(BATCH_ROWS)
+
+
+def _compact(cells: Sequence[Any]) -> "pd.Series[Any]":
+    """Floats as an array. Whole numbers stay objects: as floats, long codes would merge."""
+    types = set(map(type, cells)) - {type(None)}
+    is_fractional = types == {Decimal} and any(x and x != x.to_integral_value() for x in cells)
+    if types == {float} or is_fractional:
+        return pd.Series(np.array(cells, np.float64))
+    column = pd.Series(cells, dtype=object)
+    return column if None in cells else column.infer_objects()
 
 
 def rows_of(columns: Sequence[Column], cell: Callable[[Any], Any]) -> list[tuple[Any, ...]]:

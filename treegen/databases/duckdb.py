@@ -1,6 +1,6 @@
 """DuckDB, in memory or in a file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -9,6 +9,7 @@ import pandas as pd
 from treegen.codegen.sql import literals
 from treegen.databases.column_types import ColumnType, TypeKind
 from treegen.databases.database import (
+    BATCH_ROWS,
     ROW,
     Column,
     Database,
@@ -16,9 +17,12 @@ from treegen.databases.database import (
     as_literal_text,
     fetched,
     rows_of,
+    unique_name,
 )
 from treegen.databases.urls import file_of
-from treegen.ir.errors import require
+from treegen.ir.errors import TreegenError, require
+
+_VECTOR_ROWS = 2048
 
 
 class DuckDB(Database):
@@ -26,9 +30,28 @@ class DuckDB(Database):
     url_form = "duckdb:///FILE"
     embedded = True
     readings: ClassVar[Mapping[TypeKind, str]] = {"zoned": "timezone('UTC', {})"}
+    in_utc = readings["zoned"]
 
     def _connect(self, url: str | None) -> Any:
-        return require("duckdb", "duckdb").connect(file_of(url) if url else "", read_only=bool(url))
+        path = file_of(url) if url else ""
+        if path and self._writable and not Path(path).expanduser().is_file():
+            raise TreegenError(f"there is no database file {path}")  # DuckDB would create it
+        read_only = bool(url) and not self._writable
+        connection = require("duckdb", "duckdb").connect(path, read_only=read_only)
+        connection.execute("SET enable_progress_bar = false")  # it draws on standard output
+        return connection
+
+    def _frames(self, sql: str) -> Generator[pd.DataFrame]:
+        result = self._connection.execute(sql)
+        yield result.fetch_df_chunk(BATCH_ROWS // _VECTOR_ROWS)
+        while len(frame := result.fetch_df_chunk(BATCH_ROWS // _VECTOR_ROWS)):
+            yield frame
+
+    def _create_table(self, name: str, select: str, exists: bool) -> None:
+        self._create_in_transaction(name, select, exists)
+
+    def _describe_query(self, select: str) -> list[Column]:
+        return self._describe(f"({select})")
 
     def _execute(self, sql: str, *parameters: Any) -> Result:
         # A cursor would be another session, without this one's temporary tables.
@@ -57,3 +80,24 @@ class DuckDB(Database):
         select = f"SELECT row_number() OVER () AS {ROW}, * FROM read_csv(?)"
         self._execute(f"CREATE TEMPORARY TABLE {table} AS {select}", [str(path)])
         return table
+
+
+class RelationConnection:
+    """Runs SQL where a relation lives, with the relation as the temporary view `view`.
+
+    A relation does not give its connection away, but it runs any statement on it.
+    """
+
+    def __init__(self, relation: Any) -> None:
+        self._relation, self.view = relation, unique_name("relation")
+
+    def execute(self, sql: str) -> Any:
+        result = self._relation.query(self.view, sql)
+        return _NoResult if result is None else result
+
+    def close(self) -> None:
+        self.execute(f"DROP VIEW IF EXISTS {self.view}")
+
+
+class _NoResult:
+    description = None

@@ -1,15 +1,17 @@
 """MySQL and MariaDB, through PyMySQL."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any, ClassVar
 from urllib.parse import unquote
 
+import pandas as pd
+
 from treegen.codegen.sql import literals
 from treegen.databases.column_types import ColumnType, TypeKind, column_type
-from treegen.databases.database import Column, Database, Result, rows_of
+from treegen.databases.database import DRAW_RANGE, Column, Database, Result, batches_of, rows_of
 from treegen.databases.urls import parameters, server_parts
 from treegen.ir.errors import TreegenError, require
 
@@ -22,6 +24,7 @@ _SSL_MODES: dict[str, dict[str, Any]] = {
     "VERIFY_IDENTITY": {"ssl_verify_cert": True, "ssl_verify_identity": True},
 }
 _DAY = 86_400
+_FIELD_KINDS: dict[int, TypeKind] = {4: "float32", 16: "boolean"}  # the protocol's FLOAT and BIT
 
 
 class MySQL(Database):
@@ -37,6 +40,8 @@ class MySQL(Database):
     current_schema = "DATABASE()"
     random = "RAND()"
     readings: ClassVar[Mapping[TypeKind, str]] = {"float32": "{} * 1e0", "boolean": "{} + 0"}
+    draw = f"CAST(RAND({{seed}}) * {DRAW_RANGE - 1} AS SIGNED)"  # a window would copy the table
+    scan_settings = ("SET time_zone = '+00:00'",)
 
     def _connect(self, url: str | None) -> Any:
         return require("pymysql", "mysql").connect(**connection_arguments(url or ""))
@@ -48,6 +53,23 @@ class MySQL(Database):
         finally:
             self._connection.rollback()
         return Result(names, [tuple(map(_plain, row)) for row in rows])
+
+    def _frames(self, sql: str) -> Generator[pd.DataFrame]:
+        self._execute("START TRANSACTION READ ONLY")
+        with self._connection.cursor(require("pymysql.cursors", "mysql").SSCursor) as unbuffered:
+            yield from batches_of(unbuffered, sql, _plain)
+        self._connection.rollback()
+
+    def _swap(self, table: str, new: str, old: str) -> None:
+        self._execute(f"RENAME TABLE {table} TO {old}, {new} TO {table}")  # both or neither
+
+    def _describe_query(self, select: str) -> list[Column]:
+        cursor = self._connection.cursor()
+        cursor.execute(f"SELECT * FROM ({select}) AS described LIMIT 0")
+        return [
+            Column(name, ColumnType("", _FIELD_KINDS.get(code, "any")))
+            for name, code, *_ in cursor.description
+        ]
 
     def _describe(self, quoted: str) -> list[Column]:
         rows = self._execute(f"SHOW FULL COLUMNS FROM {quoted}").rows

@@ -1,10 +1,12 @@
-"""PostgreSQL, through psycopg. The session is one transaction that is never committed."""
+"""PostgreSQL, through psycopg. The session is one transaction, which only a new table commits."""
 
 import csv
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
+
+import pandas as pd
 
 from treegen.databases.column_types import ColumnType, TypeKind, column_type
 from treegen.databases.database import (
@@ -13,6 +15,7 @@ from treegen.databases.database import (
     Database,
     Result,
     as_literal_text,
+    batches_of,
     fetched,
     rows_of,
 )
@@ -38,6 +41,8 @@ class PostgreSQL(Database):
         "char": "{}::text",
         "other": "{}::text",
     }
+    in_utc = "({} AT TIME ZONE 'UTC')"
+    scan_settings = ("SET synchronize_seqscans = off",)  # or a scan may start in the middle
 
     def _connect(self, url: str | None) -> Any:
         psycopg = require("psycopg", "postgres")
@@ -56,6 +61,19 @@ class PostgreSQL(Database):
             self._connection.execute("SET TRANSACTION READ ONLY")
             # A prepared statement cannot be several.
             return fetched(self._connection.execute(sql, prepare=True))
+
+    def _frames(self, sql: str) -> Generator[pd.DataFrame]:
+        with self._connection.transaction(force_rollback=True):
+            self._connection.execute("SET TRANSACTION READ ONLY")
+            with self._connection.cursor("treegen_cursor") as cursor:  # named: it stays there
+                yield from batches_of(cursor, sql)
+
+    def _create_table(self, name: str, select: str, exists: bool) -> None:
+        with self._connection.transaction():
+            if exists:
+                self._connection.execute(f"DROP TABLE {self.table(name)}")
+            self._connection.execute(f"CREATE TABLE {self.table(name)} AS {select}", prepare=True)
+        self._connection.commit()
 
     def _describe(self, quoted: str) -> list[Column]:
         # Unlike the catalog, a result gives a domain's base type, which has no constraints.

@@ -25,8 +25,12 @@ class SQLite(Database):
     }
 
     def _connect(self, url: str | None) -> Any:
-        place = f"{Path(file_of(url)).resolve().as_uri()}?mode=ro" if url else ":memory:"
+        mode = "rw" if self._writable else "ro"  # neither creates a file
+        place = f"{Path(file_of(url)).resolve().as_uri()}?mode={mode}" if url else ":memory:"
         return sqlite3.connect(place, uri=True)
+
+    def _create_table(self, name: str, select: str, exists: bool) -> None:
+        self._create_in_transaction(name, select, exists)
 
     def _describe(self, quoted: str) -> list[Column]:
         # A view of the table reports each column's type, also for a generated one.

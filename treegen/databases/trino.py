@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from urllib.parse import unquote
 
 from treegen.codegen.sql import literals
-from treegen.databases.column_types import TypeKind
+from treegen.databases.column_types import TypeKind, column_type
 from treegen.databases.database import Column, Database, Result, as_literal_text, rows_of
 from treegen.databases.urls import parameters, server_parts
 from treegen.ir.errors import TreegenError, require
@@ -22,6 +22,7 @@ class Trino(Database):
         "float32": "CAST({} AS DOUBLE)",
         "char": "rtrim(CAST({} AS VARCHAR))",
     }
+    in_utc = "CAST({} AT TIME ZONE 'UTC' AS TIMESTAMP(9))"
 
     def _connect(self, url: str | None) -> Any:
         trino, parts = require("trino", "trino"), server_parts(url or "")
@@ -46,6 +47,11 @@ class Trino(Database):
         cursor = self._connection.cursor()
         rows = cursor.execute(sql, *parameters).fetchall()
         return Result([column[0] for column in cursor.description or ()], rows)
+
+    def _describe_query(self, select: str) -> list[Column]:
+        cursor = self._connection.cursor()
+        cursor.execute(f"SELECT * FROM ({select}) AS described LIMIT 0").fetchall()
+        return [Column(name, column_type(declared)) for name, declared, *_ in cursor.description]
 
     def _view_definition(self, name: str) -> str | None:
         *place, view = (part.lower() for part in literals.name_parts(name))

@@ -25,7 +25,7 @@ def _opened(path: Path) -> Iterator[Any]:
         raise TreegenError(f"this is not a readable Parquet file ({error})") from error
 
 
-def _frame(table: Any) -> pd.DataFrame:
+def to_frame(table: Any) -> pd.DataFrame:
     # Integers with gaps stay integers: as floats, long codes would merge.
     frame: pd.DataFrame = table.to_pandas(
         ignore_metadata=True, integer_object_nulls=True, date_as_object=False
@@ -40,7 +40,7 @@ def column_names(path: Path) -> list[str]:
 
 def read(path: Path) -> pd.DataFrame:
     with _opened(path) as file:
-        return _frame(file.read(column_names(path)))
+        return to_frame(file.read(column_names(path)))
 
 
 def chunks(
@@ -50,9 +50,9 @@ def chunks(
     with _opened(path) as file:
         done, total = 0, file.metadata.num_rows
         if not total:
-            yield _frame(empty := file.read(names)), empty
+            yield to_frame(empty := file.read(names)), empty
         for batch in file.iter_batches(_CHUNK_ROWS, columns=names):
-            yield _frame(batch).set_axis(pd.RangeIndex(done, done := done + len(batch))), batch
+            yield to_frame(batch).set_axis(pd.RangeIndex(done, done := done + len(batch))), batch
             if progress:
                 progress(done / total)
 
