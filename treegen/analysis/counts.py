@@ -43,6 +43,11 @@ class Counts:
     absolute_error: float | None = None  # for a number: the total, which no tally can give
     columns: Mapping[int, ColumnCount] = field(default_factory=dict)  # by feature, of all rows
     first_tree: Sequence[Tally] = ()  # by which the training rows are recognised
+    # From a GROUP BY on an ensemble. For a number: the total, as a group has many predictions.
+    squared_error: float | None = None
+    # For classes: each group is a narrow band of the positive class's probability, from its
+    # entry in `groups.probabilities` up to this. The other classes' entries are zero.
+    band_tops: Floats | None = None
 
     @property
     def rows(self) -> int:

@@ -56,7 +56,7 @@ def scores_of(counts: Counts, classes: int) -> Scores:
     """At least one row must have an answer. The model can predict the first `classes` labels."""
     if classes:
         return _classification(counts.groups, counts.labels, classes)
-    return _regression(counts.groups, counts.absolute_error)
+    return _regression(counts)
 
 
 def _classification(groups: Groups, labels: Sequence[Label], known: int) -> Classification:
@@ -75,10 +75,14 @@ def _classification(groups: Groups, labels: Sequence[Label], known: int) -> Clas
     )
 
 
-def _regression(groups: Groups, absolute_error: float | None) -> Regression:
+def _regression(counts: Counts) -> Regression:
+    groups, absolute_error = counts.groups, counts.absolute_error
     filled = groups.answered > 0
     rows, means, within = groups.answered[filled], groups.means[filled], groups.variances[filled]
-    squared = float(np.average(within + (groups.predicted[filled] - means) ** 2, weights=rows))
+    if counts.squared_error is None:
+        squared = float(np.average(within + (groups.predicted[filled] - means) ** 2, weights=rows))
+    else:
+        squared = counts.squared_error / float(rows.sum())
     offsets = means - means[0]  # so that a constant has no spread at all
     between = (offsets - np.average(offsets, weights=rows)) ** 2
     spread = float(np.average(within + between, weights=rows))

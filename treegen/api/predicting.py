@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from treegen.api.engines import Table, in_engine, opened
 from treegen.codegen.sql.options import PREDICTION, rule_id_names
 from treegen.files import check_outputs, write_files
 from treegen.ir.errors import TreegenError, require
@@ -20,6 +21,7 @@ from treegen.ir.rules import require_probabilities
 from treegen.model import Model
 from treegen.prose.literals import inert
 from treegen.tables import parquet
+from treegen.tables.columns import as_list
 from treegen.tables.encoding import encode
 from treegen.tables.options import ReadOptions
 from treegen.tables.reading import Chunk, read_chunks, read_rows
@@ -33,7 +35,7 @@ _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 def predict_file(
     model: Model,
-    data: str | PathLike[str],
+    data: str | PathLike[str] | Table,
     output: str | PathLike[str] | Callable[[str], object],
     *,
     keep: Sequence[str] = (),
@@ -47,6 +49,7 @@ def predict_file(
     """Write one row for each row of the table in `data`, in bounded memory.
 
     Args:
+        data: A file, a folder of Parquet files, or a `Table`.
         output: A path, for CSV or .parquet, or a function to call with each piece of the CSV.
         keep: Columns to copy from `data`; "*" for all.
         proba: Add each class's probability.
@@ -55,14 +58,23 @@ def predict_file(
         progress: Called with the fraction done.
         reading: The options of `read_table`.
     """
+    if not isinstance(data, Table | str | PathLike):
+        raise TreegenError(f"expected a path or a Table, but got {type(data).__name__}")
+    if not isinstance(data, Table) and in_engine(data):
+        data = Table(data, reading=reading)
+    elif isinstance(data, Table) and data.is_text:
+        data, reading = data.source, data.reading | reading
     if not callable(output):
-        check_outputs([Path(output)], [data])
+        check_outputs([Path(output)], [data.file if isinstance(data, Table) else data])
         if Path(output).suffix.lower() in _OTHER_FORMATS:
             raise TreegenError(f"cannot write {output}: name a .csv or .parquet file")
     answers = _Answers(model, proba, rule_id, explain, lang)
-    with closing(
-        read_chunks(data, _needed(model), keep=keep, every_row=True, progress=progress, **reading)
-    ) as chunks:
+    needed = _needed(model)
+    if isinstance(data, Table):
+        chunks = _engine_chunks(data, needed, as_list(keep))
+    else:
+        chunks = read_chunks(data, needed, keep=keep, every_row=True, progress=progress, **reading)
+    with closing(chunks):
         if callable(output):
             for piece in _csv(chunks, answers):
                 output(piece)
@@ -75,6 +87,23 @@ def predict_file(
 def rows_for(model: Model, data: str, **reading: Unpack[ReadOptions]) -> pd.DataFrame:
     """The columns that the model needs, read as its types say."""
     return read_rows(data, _needed(model), **reading)
+
+
+def _engine_chunks(
+    data: Table, features: Sequence[Feature], keep: Sequence[str]
+) -> Generator[Chunk, None, None]:
+    """Kept columns come as the engine's own text for them."""
+    with opened(data) as table:
+        names = [feature.name for feature in features]
+        kept = table.columns if "*" in keep else table.find(keep)
+        values = [table.value(column) for column in table.find(names)]
+        values += (table.database.dialect.as_text.format(table.value(column)) for column in kept)
+        for frame in table.frames(values or ["1"]):
+            copied = frame.iloc[:, len(names) : len(values)]
+            yield Chunk(
+                frame.iloc[:, : len(names)].set_axis(names, axis=1),
+                copied.set_axis([column.name for column in kept], axis=1),
+            )
 
 
 def _needed(model: Model) -> list[Feature]:

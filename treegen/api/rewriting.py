@@ -3,20 +3,19 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from treegen.analysis.evaluation import Sample
 from treegen.analysis.tallies import tallies_of
 from treegen.api.emitting import as_model
-from treegen.api.samples import encoded_rows, sample_for
+from treegen.api.samples import encoded_rows, rule_counts_for
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
 from treegen.learners.distilling import distilled
 from treegen.learners.settings import Settings
 from treegen.model import Model, Rows
 from treegen.prose.selection import class_named
-from treegen.rewrite.figures import with_held_out, with_tallies
+from treegen.rewrite.figures import with_held_out, with_missing_shares, with_tallies
 from treegen.rewrite.shortening import shortened
 from treegen.tables.columns import listing
 
@@ -83,18 +82,12 @@ def recount(
         raise TreegenError(
             "`held_out=True` is for a single tree or list; evaluate scores any model"
         )
-    sample = sample_for(ensemble, data, target)
-    if further := sample.labels[len(ensemble.classes) :]:
+    tallies, labels, missing_shares = rule_counts_for(ensemble, data, target)
+    if further := labels[len(ensemble.classes) :]:
         raise TreegenError(
             f"the answers include {listing(further, 4)}, but the model's classes are only "
             f"{listing(ensemble.classes, 4)}; correct those rows or leave them out"
         )
-    tallies = tallies_of(ensemble, sample)
     if held_out:
         return Model(with_held_out(ensemble, tallies[0]))
-    features = list(ensemble.features)
-    for position, column in sample.columns.items():
-        features[position] = replace(
-            features[position], missing_share=float(np.isnan(column).mean())
-        )
-    return Model(with_tallies(replace(ensemble, features=tuple(features)), tallies))
+    return Model(with_tallies(with_missing_shares(ensemble, missing_shares), tallies))

@@ -1,24 +1,30 @@
 """A user's table and its answers, encoded for scoring."""
 
-import math
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from treegen.analysis.counts import Counts
-from treegen.analysis.tallies import Sample, counts_of
+from treegen.analysis.gains import default_positive
+from treegen.analysis.tallies import Sample, counts_of, tallies_of
+from treegen.api.answers import class_codes, no_answers, own_target
+from treegen.api.engines import in_engine, sampled_frame
 from treegen.api.unread import Unread
-from treegen.ir.cells import as_text
 from treegen.ir.errors import TreegenError
-from treegen.ir.features import UNSEEN, Feature, Label, Spelling
-from treegen.ir.trees import Ensemble
-from treegen.learners.algorithms import ALGORITHMS
+from treegen.ir.features import Feature, Label, Spelling
+from treegen.ir.trees import Ensemble, Tally
 from treegen.model import Rows
-from treegen.tables.columns import Column, as_column, counted, distinct, listing, select
+from treegen.tables.columns import Column, as_column, counted, listing, select
 from treegen.tables.encoding import encode, encode_column
 from treegen.tables.reading import read_rows
+
+
+class RuleCounts(NamedTuple):
+    tallies: Sequence[Sequence[Tally]]  # for each rule of each tree
+    labels: tuple[Label, ...]
+    missing_shares: dict[int, float]  # of all rows, for each feature that the model uses
 
 
 def counts_for(
@@ -27,9 +33,41 @@ def counts_for(
     target: str | ArrayLike | None,
     *,
     need_answers: bool = True,
+    positive: int | None = None,
 ) -> Counts:
-    """The table, counted by what the model says of each row. The arguments are `sample_for`'s."""
-    return counts_of(model, sample_for(model, data, target, need_answers=need_answers))
+    """The table, counted by what the model says of each row. The arguments are `sample_for`'s.
+
+    `positive` is the class whose probability matters, if not the usual one.
+    """
+    if not in_engine(data):
+        return counts_of(model, sample_for(model, data, target, need_answers=need_answers))
+    from treegen.api.pushdown import pushed_counts
+
+    positive = default_positive(model) if positive is None else positive
+    return pushed_counts(model, data, target, need_answers, positive)
+
+
+def rule_counts_for(
+    model: Ensemble, data: Rows | Unread, target: str | ArrayLike | None
+) -> RuleCounts:
+    """The rows that have an answer, counted by the rules of every tree."""
+    if not in_engine(data):
+        sample = sample_for(model, data, target)
+        columns, _ = sample.every_row()
+        shares = {position: float(np.isnan(column).mean()) for position, column in columns.items()}
+        return RuleCounts(tallies_of(model, sample), sample.labels, shares)
+    from treegen.api.pushdown import counter_for
+
+    with counter_for(model, data, target, need_answers=True) as counter:
+        tallies = []
+        for number, tree in enumerate(model.trees):
+            groups = counter.by_rule(number)
+            tallies.append(counter.tallies(groups, groups["rule"], len(tree.leaves)))
+            if not any(tally.rows for tally in tallies[-1]):
+                raise no_answers(str(target or model.target))
+        rows = float(groups["rows"].sum())
+        shares = {position: count.missing / rows for position, count in counter.columns().items()}
+        return RuleCounts(tallies, counter.labels, shares)
 
 
 def sample_for(
@@ -44,32 +82,19 @@ def sample_for(
     Without `need_answers`, a table need not hold the model's own target.
     """
     is_optional = target is None and not need_answers
-    if target is None and _names_its_target(model):
-        target = model.target
+    if target is None:
+        target = own_target(model, need_answers)
     if target is not None:
         spelling = model.target_spelling
         sample = sample_of(
             data, model.features, model.used_features, target, model.classes, spelling, is_optional
         )
-    elif is_optional:
+    else:
         columns, size = encoded_rows(model, data)
         sample = _split_by_answer(columns, np.full(size, np.nan), model.classes)
-    else:
-        raise TreegenError(
-            "the model does not say what it predicts; name the column with `target=`"
-        )
     if not len(sample.actual) + sample.dropped:
         raise TreegenError("the table has no rows")
     return sample
-
-
-def _names_its_target(model: Ensemble) -> bool:
-    """An import that does not is called "prediction", as is the column that `predict` writes.
-
-    Any model is perfect against that column. A learned model always has its column's real name.
-    """
-    is_learned = any(model.source.split(",")[0] == each.title for each in ALGORITHMS.values())
-    return is_learned or model.target != Ensemble.target
 
 
 def class_position(model: Ensemble, label: Label) -> int:
@@ -87,9 +112,11 @@ def encoded_rows(
     model: Ensemble, data: Rows | Unread
 ) -> tuple[dict[int, NDArray[np.float64]], int]:
     """The columns that the model uses, and the number of rows. No answers are needed."""
+    used = [model.features[position] for position in model.used_features]
     if isinstance(data, Unread):
-        used = [model.features[position] for position in model.used_features]
         data = read_rows(data.path, used, **data.options)
+    elif in_engine(data):
+        data = sampled_frame(data, used)
     return encode(data, model.features, model.used_features)
 
 
@@ -111,6 +138,10 @@ def sample_of(
         if not optional:
             wanted.setdefault(name, answer)
         data = read_rows(data.path, list(wanted.values()), optional=optional, **data.options)
+    elif in_engine(data):
+        if not isinstance(target, str):
+            raise TreegenError("for a table in an engine, `target=` is the name of a column")
+        data = sampled_frame(data, [features[position] for position in needed], answer)
     columns, n = encode(data, features, needed)
     if isinstance(target, str):
         try:
@@ -125,15 +156,10 @@ def sample_of(
         answers = as_column(target, name)
     if len(answers) != n:
         raise TreegenError(f"target has {counted(len(answers), 'value')} for {counted(n, 'row')}")
-    actual, labels = _labels(answers, answer) if classes else (_numbers(answers, answer), ())
+    actual, labels = class_codes(answers, answer) if classes else (_numbers(answers, answer), ())
     known = ~np.isnan(actual)
     if not known.any() and not is_optional:
-        raise TreegenError(f"no row has a value for {name!r}, so there is nothing to score")
-    if classes and known.any() and (actual[known] >= len(classes)).all():
-        raise TreegenError(
-            f"{name!r} holds {listing(labels[len(classes) :], 4)}, but the model's classes are "
-            f"{listing(classes, 4)}; check `target=`, or name the classes with `class_names=`"
-        )
+        raise no_answers(name)
     return _split_by_answer(columns, actual, labels)
 
 
@@ -155,21 +181,3 @@ def _numbers(answers: Column, answer: Feature) -> NDArray[np.float64]:
         row = np.isinf(numbers).argmax() + 1
         raise TreegenError(f"the target {name!r} is infinite in row {row}; fix or remove that row")
     return numbers
-
-
-def _labels(answers: Column, answer: Feature) -> tuple[NDArray[np.float64], tuple[Label, ...]]:
-    """Match answers to classes as categories are matched; the others become further labels."""
-    name, classes = answer.name, answer.categories
-    codes = encode_column(answers, answer).copy()
-    labels = {label: code for code, label in enumerate(classes)}
-    places, values = distinct(answers[codes == UNSEEN], name)
-    further = np.zeros(len(values))
-    for place in np.unique(places).tolist():
-        further[place] = labels.setdefault(_label(values[place], classes[0]), len(labels))
-    codes[codes == UNSEEN] = further[places]
-    return codes, tuple(labels)
-
-
-def _label(value: Any, like: Label) -> Label:
-    plain = isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
-    return value if plain and not isinstance(like, str) else as_text(value)

@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 import treegen
 from treegen.cli.options import DataFile, Json, Language, ModelFile, OutputFiles, comma_list
 from treegen.cli.options.loading import Loading
-from treegen.cli.options.reading import Reading
+from treegen.cli.options.reading import Source
 from treegen.cli.terminal import DIFFERENCE, progress, show, show_result
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def shorten(
     output: OutputFiles = None,
     printing: Printing,
     loading: Loading,
-    reading: Reading,
+    reading: Source,
 ) -> None:
     """Turn a tree into a short list with the same labels.
 
@@ -67,7 +67,7 @@ def distill(
     imitation: Imitation,
     printing: Printing,
     loading: Loading,
-    reading: Reading,
+    reading: Source,
 ) -> None:
     """Learn a few rules that imitate an ensemble.
 
@@ -94,7 +94,7 @@ def recount(
     output: OutputFiles = None,
     printing: Printing,
     loading: Loading,
-    reading: Reading,
+    reading: Source,
 ) -> None:
     """Give the same rules figures from these rows.
 
@@ -118,7 +118,7 @@ def diff(
     ] = None,
     json: Json = False,
     loading: Loading,
-    reading: Reading,
+    reading: Source,
 ) -> None:
     """Show where two models give different answers.
 

@@ -75,7 +75,7 @@ def by_prediction(
     """For an ensemble. Numbers make one group, with its errors.
 
     Classes are grouped by `predicted`, a position. With `positive` they are also grouped in narrow
-    bands of that class's probability, and `lowest` is the lowest in the group.
+    bands of that class's probability, which runs from `lowest` to `highest` in the group.
     """
     keep = list(answers.added)
     if not model.classes:
@@ -85,7 +85,8 @@ def by_prediction(
     if positive is not None:
         share = table.database.name(f"probability_{positive}")
         logit = f"{table.database.dialect.logarithm}(({share} + 1e-9) / (1 - {share} + 1e-9))"
-        keys["band"], totals["lowest"] = f"FLOOR({logit} * {_BANDS_PER_LOGIT})", f"MIN({share})"
+        keys["band"] = f"FLOOR({logit} * {_BANDS_PER_LOGIT})"
+        totals = {"lowest": f"MIN({share})", "highest": f"MAX({share})"}
     return _grouped(table, scored, answers, keys, totals)
 
 

@@ -131,7 +131,7 @@ class Database(ABC):
 
     @_reporting_errors
     def configure(self, setting: str) -> None:
-        """Run a SET statement for the rest of the session."""
+        """Run a statement, such as SET, that prepares the session."""
         self._execute(setting)
 
     @_reporting_errors

@@ -51,17 +51,21 @@ def lazy_frame_table(frame: Any) -> Iterator[OpenTable]:
 
 @contextmanager
 def text_table(
-    path: Path, features: Sequence[Feature], options: ReadOptions
+    path: Path, features: Sequence[Feature], optional: Feature | None, options: ReadOptions
 ) -> Iterator[OpenTable]:
-    """A temporary copy of these columns. Our own reader parses the text, so that it means the same."""
-    with _scratch_database() as (database, connection):
-        types = (f"{database.name(f.name)} {_type_for(f)}" for f in features)
-        connection.execute(f"CREATE TABLE copied ({', '.join(types)})")
-        with closing(read_chunks(path, features, **options)) as chunks:
-            for chunk in chunks:
-                columns = (_storable(frame_column(chunk.rows, n)) for n in range(len(features)))
-                connection.register("chunk", pd.DataFrame(dict(enumerate(columns))))
-                database.configure("INSERT INTO copied SELECT * FROM chunk")
+    """A temporary copy of these columns, parsed by our own reader so that they mean the same."""
+    by_name = {feature.name: feature for feature in [*filter(None, [optional]), *features]}
+    optional = optional if optional and by_name[optional.name] is optional else None
+    with (
+        _scratch_database() as (database, connection),
+        closing(read_chunks(path, features, optional=optional, **options)) as chunks,
+    ):
+        for rows, *_ in chunks:
+            types = (f"{database.name(name)} {_type_for(by_name[name])}" for name in rows.columns)
+            database.configure(f"CREATE TABLE IF NOT EXISTS copied ({', '.join(types)})")
+            columns = (_storable(frame_column(rows, place)) for place in range(rows.shape[1]))
+            connection.register("chunk", pd.DataFrame(dict(enumerate(columns))))
+            database.configure("INSERT INTO copied SELECT * FROM chunk")
         yield OpenTable.named(database, "copied")
 
 
@@ -70,17 +74,20 @@ def untyped_text_table(
     path: Path, categorical: Sequence[str], ignore: Sequence[str], options: ReadOptions
 ) -> Iterator[OpenTable]:
     """The same with no model. A later cell that does not fit the first lines is an error."""
-    first_lines: Any = {**options, "last_line": min(options.get("last_line") or 2**63, _FIRST_LINES)}
+    first_lines: Any = {
+        **options,
+        "last_line": min(options.get("last_line") or 2**63, _FIRST_LINES),
+    }
     head = read_table(path, categorical=categorical, ignore=ignore, **first_lines)
-    declared, ignored = (set(map(head.columns.__getitem__, find_columns(head.columns, names))) for names in (categorical, ignore))
+    declared, ignored = find_columns(head, categorical), find_columns(head, ignore)
     spellings, features = head.attrs.get(SPELLINGS, {}), []
     for place, name in enumerate(head.columns):
         feature = Feature(name, "category", ("",))  # any text fits it
-        if name not in ignored:
-            feature, _ = to_feature(name, frame_column(head, place), name in declared)
+        if place not in ignored:
+            feature, _ = to_feature(name, frame_column(head, place), place in declared)
         spelling = spelling_from(spellings[name]) if name in spellings else feature.spelling
         features.append(replace(feature, had_missing=False, spelling=spelling))
-    with text_table(path, features, options) as table:
+    with text_table(path, features, None, options) as table:
         yield replace(table, as_read=head.iloc[:0].copy())
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from treegen.codegen.sql.query import emit_sql
 from treegen.databases.database import Column, Database
+from treegen.ir.errors import TreegenError
 from treegen.ir.trees import Ensemble
 from treegen.tables.columns import find_columns
 
@@ -39,6 +40,12 @@ class OpenTable:
     def find(self, names: Sequence[str], taken: Sequence[str] = ()) -> list[Column]:
         """The columns of these names, matched as those of a file are."""
         return [self.columns[place] for place in find_columns(self.names, names, taken)]
+
+    def has(self, name: str) -> bool:
+        try:
+            return bool(self.find([name]))
+        except TreegenError:
+            return False
 
     def inputs(self, model: Ensemble) -> dict[str, str]:
         """The name of each feature that the model uses -> the column of SOURCE to read for it."""

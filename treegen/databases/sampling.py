@@ -58,7 +58,7 @@ def draw(
     if answered <= size:
         where = f"WHERE {answer} IS NOT NULL" if total > size else ""
         frame = pd.concat(table.frames(values, where), ignore_index=True)
-        return Drawn(frame.set_axis(names, axis=1), total, is_whole=True)
+        return Drawn(_as_read(table, frame, names), total, is_whole=True)
 
     usual = size / answered
     least = max(_LEAST_SHARE * size / (len(classes) or 1), _FEWEST_OF_A_CLASS)
@@ -69,7 +69,17 @@ def draw(
             arms.append(f"WHEN {is_class} THEN {_limit(least / rows)}")
     frame = _rows_drawn(table, values, f"CASE {' '.join(arms)} ELSE {_limit(usual)} END", seed)
     weights = _limit(usual) / frame.pop(len(values)).to_numpy(np.float64)
-    return Drawn(frame.set_axis(names, axis=1), total, False, weights if arms[1:] else None)
+    return Drawn(_as_read(table, frame, names), total, False, weights if arms[1:] else None)
+
+
+def _as_read(table: OpenTable, frame: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """With its names and, from the copy of a text file, as `read_table` would give it."""
+    frame = frame.set_axis(names, axis=1)
+    for name in table.as_read.select_dtypes("integer").columns.intersection(names):
+        if frame[name].dtype.kind == "f" and (frame[name] % 1 == 0).all():
+            frame[name] = frame[name].astype(np.int64)
+    frame.attrs = table.as_read.attrs
+    return frame
 
 
 def _class_sizes(table: OpenTable, text: str, task: str | None) -> dict[str | None, int]:

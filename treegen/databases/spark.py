@@ -9,7 +9,16 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from treegen.databases.column_types import ColumnType, TypeKind, column_type
-from treegen.databases.database import DRAW_RANGE, ROW, Column, Database, Result, json_lines, rows_of, unique_name
+from treegen.databases.database import (
+    DRAW_RANGE,
+    ROW,
+    Column,
+    Database,
+    Result,
+    json_lines,
+    rows_of,
+    unique_name,
+)
 from treegen.ir.errors import TreegenError, require
 from treegen.tables import parquet
 

@@ -1,10 +1,11 @@
 """The same rules with new figures, made from tallies by rule and class."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
+from treegen.ir.formulas import Floats
 from treegen.ir.output import OutputStage
 from treegen.ir.rules import answers_of
 from treegen.ir.trees import Ensemble, Leaf, Tally, Tree
@@ -17,8 +18,7 @@ def with_tallies(model: Ensemble, tallies: Sequence[Sequence[Tally]]) -> Ensembl
     """
     provenance = replace(model.provenance, figures="recounted", sample_rows=None)
     if len(model.trees) > 1 or not model.classes:
-        trees = tuple(map(_with_supports, model.trees, tallies))
-        return replace(model, trees=trees, provenance=provenance)
+        return replace(with_supports(model, tallies), provenance=provenance)
     [tree], [own] = model.trees, tallies
     labels = np.array([answer.class_index for answer in answers_of(model).values()])
     counts = np.array([tally.counts for tally in own])
@@ -32,6 +32,33 @@ def with_tallies(model: Ensemble, tallies: Sequence[Sequence[Tally]]) -> Ensembl
         for tally, label, rates in zip(own, labels.tolist(), evidence.tolist(), strict=True)
     ]
     return replace(with_answers(model, with_leaves(tree, leaves)), provenance=provenance)
+
+
+def with_supports(model: Ensemble, tallies: Sequence[Sequence[Tally]]) -> Ensemble:
+    """Only the rules' row counts change."""
+    return replace(model, trees=tuple(map(_with_supports, model.trees, tallies)))
+
+
+def with_rates(model: Ensemble, weights: Floats) -> Ensemble:
+    """A learned tree or list whose probabilities and labels follow `weights`, rules x classes.
+
+    The labels are chosen as in learning, with its class weights. A rule with no weight stays.
+    """
+    [tree], factors = model.trees, model.provenance.class_weights or 1.0
+    leaves = list(tree.leaf_nodes)
+    for place in np.flatnonzero(weights.any(axis=1)).tolist():
+        tally = Tally(leaves[place].support or 0.0, leaves[place].counts)
+        label = int((weights[place] * factors).argmax())
+        leaves[place] = counted_leaf(tally, label, weights[place].tolist())
+    return with_answers(model, with_leaves(tree, leaves))
+
+
+def with_missing_shares(model: Ensemble, shares: Mapping[int, float]) -> Ensemble:
+    """`shares` has, for some features by position, the share of the rows that lack a value."""
+    features = list(model.features)
+    for position, share in shares.items():
+        features[position] = replace(features[position], missing_share=float(share))
+    return replace(model, features=tuple(features))
 
 
 def with_held_out(model: Ensemble, tallies: Sequence[Tally]) -> Ensemble:
@@ -64,4 +91,5 @@ def with_leaves(tree: Tree, leaves: Sequence[Leaf]) -> Tree:
 
 def _with_supports(tree: Tree, tallies: Sequence[Tally]) -> Tree:
     pairs = zip(tree.leaf_nodes, tallies, strict=True)
-    return with_leaves(tree, [Leaf(leaf.value, tally.rows, tally.counts) for leaf, tally in pairs])
+    leaves = [Leaf(leaf.value, own.rows, own.counts, label=leaf.label) for leaf, own in pairs]
+    return with_leaves(tree, leaves)

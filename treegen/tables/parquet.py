@@ -1,7 +1,7 @@
 """Parquet files, whose columns already have types."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import pandas as pd
 
 from treegen.ir.errors import TreegenError, require
 
+SIGNATURE = b"PAR1\x15"
 _CHUNK_ROWS = 65_536
 
 
@@ -31,6 +32,19 @@ def to_frame(table: Any) -> pd.DataFrame:
         ignore_metadata=True, integer_object_nulls=True, date_as_object=False
     )
     return frame
+
+
+def is_parquet(path: Path) -> bool:
+    with suppress(OSError):  # whoever reads the file will say what is wrong
+        if path.is_file():
+            with path.open("rb") as file:
+                return file.read(len(SIGNATURE)) == SIGNATURE
+    return False
+
+
+def cell_count(path: Path) -> int:
+    with _opened(path) as file:
+        return int(file.metadata.num_rows * file.metadata.num_columns)
 
 
 def column_names(path: Path) -> list[str]:

@@ -15,7 +15,7 @@ from typing import BinaryIO, TextIO
 
 from treegen.ir.errors import TreegenError
 from treegen.ir.limits import FIRST_YEARS
-from treegen.tables import arff
+from treegen.tables import arff, parquet
 from treegen.tables.columns import listing
 from treegen.tables.dates import DATE_ORDERS
 from treegen.tables.options import ReadOptions
@@ -117,7 +117,7 @@ def _unpack(source: Source, standard_input: bool, options: ReadOptions) -> Sourc
                 f"this is {name}; save the table as CSV, xlsx or Parquet, or load it with "
                 f"pandas.{reader}"
             )
-    if signature.startswith(b"PAR1\x15"):
+    if signature.startswith(parquet.SIGNATURE):
         if given := [name for name, value in options.items() if value]:
             raise TreegenError(f"`{given[0]}=` does not apply to Parquet, which is read as stored")
         return replace(source, parquet=True)

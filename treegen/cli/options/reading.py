@@ -30,6 +30,16 @@ class Reading(TypedDict, total=False):
     ]
 
 
+Query = Annotated[str, Option(metavar="SQL", help="With a URL: a SELECT, in place of --table.")]
+
+
+class Source(Reading, total=False):
+    """Reading the table."""
+
+    table: Annotated[str, Option(metavar="NAME", help="With a URL: the table or view to read.")]
+    query: Query
+
+
 class Columns(TypedDict, total=False):
     """Columns."""
 
