@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
@@ -18,13 +17,13 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature
 from treegen.tables import parquet
 from treegen.tables.options import ReadOptions
+from treegen.tables.sources import is_url as is_url
 
 if TYPE_CHECKING:
     from treegen.databases.open_table import OpenTable
 
 LARGE_FILE = 2**30  # bytes of text, or of a Parquet file's cells as doubles
 
-_URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 # By package and class, so that none of them needs to be installed.
 _FRAMES = {
     ("duckdb", "DuckDBPyRelation"): "duckdb",
@@ -80,13 +79,17 @@ class Table:
     def is_text(self) -> bool:
         return not (self.url or self.path.is_dir() or parquet.is_parquet(self.path))
 
+    def sql_options(self) -> Any:
+        """For a URL: the options with which the SQL target reads this table."""
+        from treegen.databases import dialect_of
+
+        return {"dialect": dialect_of(self.url or "")} | (
+            {"table": self.table} if self.table else {}
+        )
+
     def __repr__(self) -> str:
         """Without the URL, which may hold a password."""
         return f"<Table {self.table or self.query or str(self.source)!r}>"
-
-
-def is_url(source: str) -> bool:
-    return bool(_URL.match(source))
 
 
 def in_engine(data: object) -> bool:
@@ -165,6 +168,7 @@ def sampled_frame(
     features: Sequence[Feature] | None = None,
     optional: Feature | None = None,
     *,
+    size: int | None = None,
     categorical: Sequence[str] = (),
     ignore: Sequence[str] = (),
 ) -> pd.DataFrame:
@@ -179,7 +183,7 @@ def sampled_frame(
         if features is not None:
             wanted = [*features, optional] if optional and table.has(optional.name) else features
             columns = table.find([*dict.fromkeys(feature.name for feature in wanted)])
-        drawn = draw(table, columns or table.columns[:1], None, seed=0)
+        drawn = draw(table, columns or table.columns[:1], size, seed=0)
     if not drawn.is_whole:
         logging.getLogger("treegen").warning(
             f"This uses a random {len(drawn.frame):,} of the table's {drawn.total:,} rows, and its "

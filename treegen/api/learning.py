@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-import pandas as pd
 from numpy.typing import ArrayLike
 
+from treegen.api.training_rows import training_rows
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
 from treegen.ir.trace import NodeTrace
@@ -13,11 +13,10 @@ from treegen.learners.fit import fit
 from treegen.learners.pitfalls import warn_of_pitfalls
 from treegen.learners.settings import Settings
 from treegen.model import Model
-from treegen.tables.training import prepare
 
 
 def learn(
-    frame: pd.DataFrame,
+    frame: Any,
     target: str | ArrayLike,
     *,
     algorithm: str = "cart",
@@ -35,6 +34,7 @@ def learn(
     categorical: Iterable[str] = (),
     sample_weight: str | ArrayLike | None = None,
     class_weight: str | Mapping[Any, float] | None = None,
+    sample_rows: int | None = None,
     seed: int = 0,
     n_jobs: int = 1,
     trace: Callable[[str], object] | None = None,
@@ -44,6 +44,8 @@ def learn(
     """Learn a tree or list that predicts `target` from the other columns of `frame`.
 
     Args:
+        frame: A DataFrame. Or rows in an engine: a `Table`, a DuckDB relation, a Spark DataFrame
+            or a polars LazyFrame.
         target: A column's name, or one value per row.
         algorithm: "cart", "c45" or "id3" for a tree; "list" for an ordered list of rules.
         task: "classification" or "regression". By default it is inferred from the target.
@@ -65,7 +67,9 @@ def learn(
         sample_weight: A column's name, or one weight per row.
         class_weight: "balanced", or a weight for some classes. It changes the splits and the
             labels; the probabilities stay the real rates.
-        seed: Decides the cross-validation folds.
+        sample_rows: In an engine, about how many rows choose the splits: by default a million,
+            or fewer of a wide table. All rows give the figures.
+        seed: Decides that sample and the cross-validation folds.
         n_jobs: Threads, or -1 for one per core. The tree is the same for any number.
         trace: Called with a table of what each split weighed, in `lang`; try `trace=print`.
         progress: Called with the fraction done.
@@ -87,19 +91,21 @@ def learn(
         seed=seed,
         n_jobs=n_jobs,
     )
-    training = prepare(
+    steps: list[NodeTrace] = []
+    with training_rows(
         frame,
         target,
+        settings,
         task=task,
         ignore=ignore,
         categorical=categorical,
         sample_weight=sample_weight,
-    )
-    steps: list[NodeTrace] = []
-    ensemble = fit(training, settings, progress, steps if trace else None)
-    if trace:
-        from treegen.prose.trace_text import trace_text
+        sample_rows=sample_rows,
+    ) as (training, finish):
+        ensemble = fit(training, settings, progress, steps if trace else None)
+        if trace:
+            from treegen.prose.trace_text import trace_text
 
-        trace(trace_text(ensemble, steps, lang=lang))
-    warn_of_pitfalls(training, settings, ensemble)
-    return Model(ensemble)
+            trace(trace_text(ensemble, steps, lang=lang))
+        warn_of_pitfalls(training, settings, ensemble)
+        return Model(finish(ensemble))

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -55,8 +54,6 @@ def training_rows(
         return
     if not isinstance(target, str) or not isinstance(sample_weight, str | None):
         raise TreegenError("for a table in an engine, `target=` and `sample_weight=` name columns")
-    if sample_rows is not None and not (isinstance(sample_rows, Integral) and sample_rows > 0):
-        raise TreegenError(f"`sample_rows=` must be a whole number above 0, not {sample_rows!r}")
 
     from treegen.databases.sampling import draw
 
@@ -73,9 +70,8 @@ def training_rows(
             frame[column.name] = False  # so that the options find it
         if is_whole:
             if total > len(frame):
-                log.warning(
-                    f"Dropped {counted(total - len(frame), 'row')} with no value for {target!r}"
-                )
+                dropped = counted(total - len(frame), "row")
+                log.warning(f"Dropped {dropped} with no value for {target!r}")
             yield TrainingRows(typed(frame, target, sample_weight=sample_weight))
             return
         log.info(f"The table has {total:,} rows. A sample chooses the splits; all give the figures")

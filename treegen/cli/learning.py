@@ -9,7 +9,7 @@ import treegen
 from treegen.cli.options import DataFile, Json, OutputFiles, TargetColumn, comma_list
 from treegen.cli.options.code import Code
 from treegen.cli.options.learning import Learning
-from treegen.cli.options.reading import Columns, Reading
+from treegen.cli.options.reading import QUERY, Columns, Reading, Source
 from treegen.cli.options.sql import Sql
 from treegen.cli.options.wording import Wording
 from treegen.cli.terminal import progress, show, show_result, tell
@@ -62,6 +62,11 @@ def learn(
         float | None, Option(metavar="X", help="Hold out this share of the rows, and score them.")
     ] = None,
     trace: Annotated[bool, Option("--trace", help="Print what each split weighed.")] = False,
+    query: Annotated[str | None, QUERY] = None,
+    sample_rows: Annotated[
+        int | None,
+        Option(metavar="N", help="About N rows choose the splits, and all give the figures."),
+    ] = None,
     learning: Learning,
     shape: Shape,
     columns: Columns,
@@ -78,16 +83,27 @@ def learn(
       treegen learn churn.csv --target churn --max-rules 8 --test-size 0.25
       treegen learn churn.csv --target churn --positive yes --algorithm list
       treegen learn tennis.csv --target PlayTennis --algorithm id3 --trace
+      treegen learn postgresql://localhost/shop --table customers --target churn -o churn.sql
     """
+    from treegen.api.engines import Table, is_url, sampled_frame
     from treegen.api.outputs import Output, Outputs, by_suffix
+    from treegen.api.unread import Unread, unread
 
-    outputs = Outputs(
-        [*by_suffix(output or ()), Output(printed or "text", None)],
-        {**wording, **sql, **code},
-        [data],
-    )
-    rows, held_out = treegen.read_table(data, **columns, **reading), None
+    # With a URL, --table names both the table to learn from and the one that the SQL reads.
+    table = sql.pop("table", None) if is_url(data) else None
+    rows, held_out = unread(data, table, query, **reading), None
+    wanted = [*by_suffix(output or ()), Output(printed or "text", None)]
+    if is_url(data) and any(each.target == "sql" for each in wanted):
+        sql = rows.sql_options() | sql
+    outputs = Outputs(wanted, {**wording, **sql, **code}, [data])
+    if isinstance(rows, Unread):
+        if sample_rows is None:
+            rows = treegen.read_table(data, **columns, **reading)
+        else:
+            rows = Table(data, reading=rows.options)
     if test_size is not None:
+        if isinstance(rows, Table):
+            rows, sample_rows = sampled_frame(rows, size=sample_rows, **columns), None
         task, seed = learning.get("task"), learning.get("seed", 0)
         rows, held_out = treegen.hold_out(rows, target, test_size, task=task, seed=seed)
     traced: list[str] = []
@@ -97,6 +113,7 @@ def learn(
             target,
             trace=traced.append if trace else None,
             lang=wording.get("lang", "en"),
+            sample_rows=sample_rows,
             progress=advance,
             **learning,
             **shape,
@@ -134,7 +151,7 @@ def tune(
     grid: Grid,
     learning: Learning,
     columns: Columns,
-    reading: Reading,
+    reading: Source,
 ) -> None:
     """Score a grid of settings, and save the best tree.
 
@@ -144,11 +161,14 @@ def tune(
       treegen tune train.csv --target churn --test test.csv --max-depth 3,5,none
     """
     from treegen.api.outputs import Outputs, by_suffix
-    from treegen.api.unread import unread
+    from treegen.api.unread import Unread, unread
 
     outputs = Outputs(by_suffix(output or ()), {}, [data, test])
-    rows = treegen.read_table(data, **columns, **reading)
-    test_rows = unread(test, **reading) if test else None
+    rows = unread(data, **reading)
+    options = rows.options if isinstance(rows, Unread) else rows.reading
+    if isinstance(rows, Unread):
+        rows = treegen.read_table(data, **columns, **options)
+    test_rows = unread(test, **options) if test else None
     with progress("Tuning") as advance:
         tuning = treegen.tune(
             rows, target, test=test_rows, progress=advance, **grid, **learning, **columns

@@ -88,7 +88,7 @@ class OpenTable:
         return self.database.frames(f"SELECT {listed} FROM ({self.select}) t {where}")
 
     def _input_name(self, column: Column) -> str:
-        """A timestamp with a zone is read from a copy in UTC, so the session's zone is no matter."""
+        """A timestamp with a zone is read from a copy in UTC, whatever the session's zone."""
         if column.type.kind != "zoned":
             return column.name
         return f"treegen_utc_{self.names.index(column.name)}"

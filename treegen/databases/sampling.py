@@ -6,6 +6,7 @@ real shares. Nothing is sorted, so the engine needs no memory for it.
 """
 
 from collections.abc import Sequence
+from numbers import Integral
 from random import Random
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from treegen.codegen.sql import literals
 from treegen.databases.database import DRAW_RANGE, Column
 from treegen.databases.open_table import SOURCE, OpenTable
 from treegen.ir.cells import is_gap, parse_number
+from treegen.ir.errors import TreegenError
 from treegen.ir.formulas import Floats
 from treegen.ir.limits import MAX_CLASSES
 from treegen.tables.inference import FEW_VALUES
@@ -43,6 +45,8 @@ def draw(
     task: str | None = None,
 ) -> Drawn:
     """About `size` rows, or the whole of a table that is no larger."""
+    if size is not None and not (isinstance(size, Integral) and size > 0):
+        raise TreegenError(f"`sample_rows=` must be a whole number above 0, not {size!r}")
     size = size or max(min(_MOST_ROWS, _MOST_CELLS // len(columns)), _GLANCE)
     dialect = table.database.dialect
     answer = table.quoted(target) if target else "1"
@@ -94,7 +98,7 @@ def _class_sizes(table: OpenTable, text: str, task: str | None) -> dict[str | No
             return {}
     counting = f"SELECT MIN(treegen_key), COUNT(*) FROM {SOURCE} GROUP BY {exact}"
     found = table.rows(f"{counting} LIMIT {MAX_CLASSES + 2}", added)
-    return {} if len(found) > MAX_CLASSES + 1 else {label: rows for label, rows in found}
+    return {} if len(found) > MAX_CLASSES + 1 else {row[0]: row[1] for row in found}
 
 
 def _limit(chance: float) -> int:
@@ -106,7 +110,7 @@ def _rows_drawn(table: OpenTable, values: Sequence[str], limit: str, seed: int) 
     database = table.database
     named = {f"c{place}": sql for place, sql in enumerate([*values, limit])}
     listed = ", ".join(f"{sql} AS {name}" for name, sql in named.items())
-    number = database.draw.format(seed=Random(seed).randrange(DRAW_RANGE))
+    number = database.draw.format(seed=Random(int(seed)).randrange(DRAW_RANGE))
     drawn = f"SELECT {listed}, {number} AS draw FROM ({table.select}) t"
     # Squaring breaks up the even steps of a draw made from row numbers, which a table with a
     # period, such as seven rows for each week, could fall in with.

@@ -33,6 +33,7 @@ _OTHER_FORMATS = {
     rb"(?s).{8}DUCK.\x00": ("a DuckDB database", "read_sql"),
     rb"\x00\x01\x00\x00Standard (Jet|ACE)": ("an Access database", "read_sql"),
 }
+_URL = re.compile(r"[a-z][a-z0-9+]+://", re.IGNORECASE)
 _ARFF = re.compile(rb"(\xef\xbb\xbf)?(\s|%[^\n]*\n)*@relation\s", re.IGNORECASE)
 
 
@@ -55,6 +56,8 @@ class Source:
 def open_source(path: str | PathLike[str], options: ReadOptions) -> Iterator[Source]:
     """Every failure to read the source, inside the block too, is reported with its name."""
     _check(options)
+    if is_url(str(path)):  # it is not repeated, as it may hold a password
+        raise TreegenError("this takes a file, not a URL")
     label = "standard input" if path == "-" else str(path)
     encoding, separator = options.get("encoding") or "utf-8", options.get("separator")
     separator = "\t" if separator in ("tab", "\\t") else separator
@@ -73,6 +76,10 @@ def open_source(path: str | PathLike[str], options: ReadOptions) -> Iterator[Sou
         raise TreegenError(
             f"cannot read {label}: {getattr(error, 'strerror', 0) or error}"
         ) from None
+
+
+def is_url(source: str) -> bool:
+    return bool(_URL.match(source))
 
 
 def _check(options: ReadOptions) -> None:

@@ -30,14 +30,14 @@ class Reading(TypedDict, total=False):
     ]
 
 
-Query = Annotated[str, Option(metavar="SQL", help="With a URL: a SELECT, in place of --table.")]
+QUERY = Option(metavar="SQL", help="With a URL: a SELECT, in place of --table.")
 
 
 class Source(Reading, total=False):
     """Reading the table."""
 
     table: Annotated[str, Option(metavar="NAME", help="With a URL: the table or view to read.")]
-    query: Query
+    query: Annotated[str, QUERY]
 
 
 class Columns(TypedDict, total=False):
