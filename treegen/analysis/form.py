@@ -1,7 +1,6 @@
 """The report's form: its fields, and the model as a script."""
 
 import re
-from dataclasses import replace
 from typing import NamedTuple
 
 from treegen.analysis.nodes import thresholds_of
@@ -25,15 +24,16 @@ class Field(NamedTuple):
 class Form(NamedTuple):
     fields: list[Field]
     script: str  # the `javascript` target
-    predicts: bool  # False if the script has only the first of the trees
 
 
-def form_for(model: Ensemble) -> Form:
-    whole = len(model.trees) == 1 or sum(len(tree.leaves) for tree in model.trees) <= MOST_RULES
-    held = model if whole else replace(model, trees=model.trees[:1])
+def form_for(model: Ensemble) -> Form | None:
+    """None if the model reads no column, or is too large."""
+    rules = sum(len(tree.leaves) for tree in model.trees)
+    if not model.used_features or (len(model.trees) > 1 and rules > MOST_RULES):
+        return None
     # Both marks can stand only in strings and comments, where the escape means the same.
-    script = _MARKUP.sub(r"\\x3C", emit_target(held, "javascript"))
-    return Form([_field(held, position) for position in held.used_features], script, whole)
+    script = _MARKUP.sub(r"\\x3C", emit_target(model, "javascript"))
+    return Form([_field(model, position) for position in model.used_features], script)
 
 
 def _field(model: Ensemble, position: int) -> Field:
