@@ -1,4 +1,6 @@
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -8,6 +10,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import treegen
+from tests.conftest import EXAMPLES
 from tests.samples import SAMPLES
 from tests.strategies import any_models, decoded, encoded_rows
 
@@ -91,9 +94,9 @@ def test_no_model_exceeds_its_budget(data, top):
     positive, answers = data.draw(st.sampled_from(model.classes)), model.predict(rows)
     try:
         decided = treegen.decide(model, rows, top=top, positive=positive, target=answers)
-    except treegen.TreegenError as error:
+    except treegen.TreegenError:
         shares = model.predict_proba(rows)[:, model.classes.index(positive)]
-        assert (shares >= shares.max() - 1e-9).mean() > top, error
+        assert (shares >= shares.max() - 1e-9).mean() > top
     else:
         assert 0 < np.mean(decided.predict(rows) == positive) <= top
 
@@ -134,3 +137,15 @@ def test_a_tree_decides_from_its_own_counts_and_keeps_its_evidence():
 def test_what_cannot_be_decided_is_refused(name, options, message):
     with pytest.raises(treegen.TreegenError, match=message):
         treegen.decide(treegen.Model(SAMPLES[name]), **options)
+
+
+def test_the_command_writes_what_it_reports(tmp_path, churn):
+    treegen.learn(churn, "churn").save(tmp_path / "model.json")
+    command = ["decide", "model.json", EXAMPLES / "churn.csv", "--top", "0.2", "-o", "top.json"]
+    done = subprocess.run(
+        [sys.executable, "-m", "treegen", *command], cwd=tmp_path, capture_output=True, text=True
+    )
+    chosen = flagged(treegen.load(tmp_path / "top.json"), churn).sum()
+    assert 0 < chosen <= 240
+    assert f"{chosen} of 1,200 rows" in done.stderr
+    assert "at most the top 20% of rows" in " ".join(done.stdout.split())

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import treegen
 from tests.conftest import EXAMPLES, need_module
 from tests.samples import SAMPLES
-from tests.strategies import decoded, encoded_rows, ensembles
+from tests.strategies import any_models, decoded, encoded_rows
 from treegen.analysis.regions import regions_of
 from treegen.analysis.tallies import Sample
 
@@ -25,7 +25,7 @@ def _matplotlib():
 @settings(max_examples=15)
 @given(st.data())
 def test_any_model_has_a_report(data):
-    ensemble = data.draw(ensembles(st.text(min_size=1, max_size=4)))
+    ensemble = data.draw(any_models(st.text(min_size=1, max_size=4)))
     model, rows = treegen.Model(ensemble), decoded(ensemble, data.draw(encoded_rows(ensemble)))
     scored = {"data": rows, "target": model.predict(rows)} if data.draw(st.booleans()) else {}
     page = treegen.report(model, lang=data.draw(st.sampled_from(["en", "zh"])), **scored)
@@ -81,3 +81,35 @@ def test_every_kind_of_model_has_a_report(name):
     model = treegen.Model(SAMPLES[name])
     listed = re.findall(r'<tr data-rule="(\d+)"', treegen.report(model))
     assert sorted(map(int, listed)) == sorted(rule.id for rule in model.rules)
+
+
+def test_the_command_can_say_that_rows_were_held_out(tmp_path, churn):
+    treegen.learn(churn[:300], "churn").save(tmp_path / "model.json")
+    churn[300:].to_csv(tmp_path / "test.csv", index=False)
+    for command in "report model.json --data test.csv", "evaluate model.json test.csv":
+        arguments = [sys.executable, "-m", "treegen", *command.split(), "--held-out"]
+        printed = subprocess.check_output(arguments, cwd=tmp_path).decode()
+        assert "900 held-out rows" in printed
+        assert "may include" not in printed
+
+
+def test_an_imitation_agrees_with_the_model_and_is_not_called_correct(churn):
+    imitation = treegen.distill(treegen.learn(churn, "churn"), churn[:300], max_rules=3)
+    page = treegen.report(imitation)
+    assert "Agrees with the model" in page
+    assert "as the imitated model labels them" in page
+    assert "Correct" not in page
+    checked = treegen.recount(imitation, churn[300:], held_out=True)
+    assert "correct" in checked.rules[0].held_out_evidence
+
+
+def test_both_languages_have_the_same_words():
+    names = [
+        set(
+            re.findall(
+                r"\{% set (\w+)", (EXAMPLES.parent / "templates/report" / name).read_text("utf-8")
+            )
+        )
+        for name in ("words.en.jinja", "words.zh.jinja")
+    ]
+    assert names[0] == names[1]

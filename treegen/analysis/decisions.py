@@ -109,23 +109,26 @@ def _ranks_taken(decision: Decision, positive: int, groups: Groups, ranks: NDArr
 
 def _cutoff(decision: Decision, positive: int, counts: Counts | None) -> float:
     """For an ensemble: the least probability that gets the label."""
-    groups = counts and counts.groups
     own = np.empty(0)
-    if groups is not None and groups.probabilities is not None:
-        own = groups.probabilities[:, positive]
+    if counts and counts.groups.probabilities is not None:
+        own = counts.groups.probabilities[:, positive]
     if decision.by == "threshold":
         return _clear_of(own, decision.at[0])
     if decision.by == "costs":
         return _clear_of(own, decision.at[1 - positive] / sum(decision.at))
-    assert groups is not None
-    negated, places = np.unique(-own, return_inverse=True)
-    levels = -negated  # falling; those too close to cut between share a rank
-    rank_of_level = np.append(0, np.cumsum(-np.diff(levels) > 4 * _MARGIN))
-    taken = _ranks_taken(decision, positive, groups, rank_of_level[places])
-    first_left = int(np.searchsorted(rank_of_level, taken))
-    if first_left == len(levels):
+    assert counts is not None
+    order = np.argsort(-own, kind="stable")
+    lows, highs = own[order], (own if counts.band_tops is None else counts.band_tops)[order]
+    # Groups that are too close to cut between share a rank.
+    rising = np.append(0, np.cumsum(lows[:-1] - highs[1:] > 4 * _MARGIN))
+    ranks = np.empty_like(order)
+    ranks[order] = rising
+    first_left = int(
+        np.searchsorted(rising, _ranks_taken(decision, positive, counts.groups, ranks))
+    )
+    if first_left == len(order):
         return _clear_of(own, 0.0)
-    return _round_between(float(levels[first_left]), float(levels[first_left - 1]))
+    return _round_between(float(highs[first_left]), float(lows[first_left - 1]))
 
 
 def _clear_of(probabilities: Floats, cutoff: float) -> float:

@@ -26,7 +26,7 @@ from treegen.prose.picture.colours import class_colour
 from treegen.prose.picture.scene import MAX_ENDS
 from treegen.prose.picture.svg import emit_svg
 from treegen.prose.rulebook import Rule, Rulebook
-from treegen.prose.selection import is_ranked, ordered
+from treegen.prose.selection import is_ranked
 from treegen.rewrite.figures import with_held_out
 from treegen.tables.encoding import decode
 
@@ -151,7 +151,9 @@ def _listed_rules(book: Rulebook) -> list[Rule]:
     rules = [book.rule(rule_id) for rule_id in book.ids[:last]]
     busiest = set(sorted(rules, key=lambda rule: -(rule.support or 0))[:MOST_RULES])
     listed = [rule for rule in rules if rule in busiest]
-    return ordered(listed, "rate") if is_ranked(book) else listed
+    if is_ranked(book):
+        listed.sort(key=lambda rule: (-(rule.rate or 0), -(rule.support or 0)))
+    return listed
 
 
 def _value(book: Rulebook, feature: Feature, encoded: float) -> str:

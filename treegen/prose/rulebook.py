@@ -137,9 +137,8 @@ class Rule:
         parts = [say.count("row", found.rows)]
         if found.value is not None:
             is_rate = bool(book.model.classes)
-            parts.append(
-                book.share(found.value) if is_rate else say("mean", book.show(found.value))
-            )
+            share = book.share(found.value, held_out=True)
+            parts.append(share if is_rate else say("mean", book.show(found.value)))
         if interval := book.interval(found):
             parts.append(say("interval", interval))
         text = say("held_out", say.join("clauses", parts))
@@ -222,12 +221,13 @@ class Rulebook:
             {rule.prediction for rule in rules} == {rules[0].prediction} != {otherwise.prediction}
         )
 
-    def share(self, share: float) -> str:
+    def share(self, share: float, *, held_out: bool = False) -> str:
         """The share that rules show, as in "91% correct" or "30% yes"."""
         text = literals.percent(share)
         if self.positive is not None:
             return self.say("share_of", text, self.say.label(self.model.classes[self.positive]))
-        return self.say("agrees" if self.imitates else "correct", text)
+        # Held-out rows have real answers, even where the other figures describe another model's.
+        return self.say("agrees" if self.imitates and not held_out else "correct", text)
 
     def show(self, value: float) -> str:
         """A held-out rate or mean."""

@@ -45,13 +45,16 @@ def scene_of(model: Ensemble, lang: str, tree: int, max_depth: int | None) -> Sc
     answers = [_answer(book, tree, entry) for entry in entries]
     keys = []
     if book.positive is not None and all(any(entry.total.counts) for entry in entries):
-        colours, legend = _shades([_share(entry, book.positive) for entry in entries], book.share)
+        rates = [_share(entry, book.positive) for entry in entries]
+        colours, legend = _shades(rates, book.share, class_colour(book.positive))
     elif names_class(model, entries[0].total):
         colours, legend = _class_colours(book, entries, answers)
         keys.append(book.say("key_purity"))
     else:
         numbers = [None if answer is None else float(answer) for answer in answers]
-        colours, legend = _shades(numbers, lambda number: literals.rounded(number, 4))
+        colours, legend = _shades(
+            numbers, lambda number: literals.rounded(number, 4), class_colour(0)
+        )
     boxes = [_box(book, *parts) for parts in zip(entries, answers, colours, strict=True)]
     if any(box.kind == "cut" for box in boxes):
         keys.append(book.say("key_cut"))
@@ -145,11 +148,11 @@ def _class_colours(
 
 
 def _shades(
-    values: Sequence[float | None], show: Callable[[float], str]
+    values: Sequence[float | None], show: Callable[[float], str], colour: str
 ) -> tuple[list[str], Legend]:
     """One colour, deeper for a higher number or rate."""
     known = [value for value in values if value is not None]
-    low, high, colour = min(known), max(known), class_colour(0)
+    low, high = min(known), max(known)
     if not 0 < high - low < float("inf"):
         return [tint(colour, 0.5)] * len(values), []
     legend = [(tint(colour, s), show(low + s * (high - low))) for s in (0, 0.25, 0.5, 0.75, 1)]
