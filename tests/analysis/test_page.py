@@ -231,10 +231,13 @@ def test_a_search_finds_what_it_names(visit, lang, says, rule):
 
 
 def test_a_narrow_page_shows_whole_rules(visit, churn):
-    page = visit(treegen.learn(churn[:900], "churn"), churn[900:], held_out=True, width=390)
+    test = churn[900:].assign(churn=churn["churn"][:300].to_numpy())  # so that rules fail
+    page = visit(treegen.learn(churn[:900], "churn"), test, held_out=True, width=390)
     script = """return [...document.querySelectorAll("#rules tbody td, #segments li > div")].map(
         (cell) => cell.getBoundingClientRect().left + cell.scrollWidth)"""
-    assert max(page.execute_script(script)) < 390
+    frame = page.find_element(CSS, "#rules .scroll").rect
+    assert texts(page, "#rules .flag")
+    assert max(page.execute_script(script)) <= frame["x"] + frame["width"] + 1 < 390
 
 
 def test_a_printed_page_has_headings_and_says_if_it_is_filtered(visit, large):

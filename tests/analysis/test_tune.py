@@ -128,3 +128,11 @@ def test_the_choice_follows_the_class_weights(on_test_table):
     stump, full = tuning.trials
     assert full.scores.accuracy > stump.scores.accuracy
     assert tuning.best is stump
+
+
+def test_copies_of_a_row_do_not_give_away_its_answer():
+    random = np.random.default_rng(0)
+    noise = pd.DataFrame(random.normal(size=(100, 3))).add_prefix("x")
+    table = pd.concat([noise.assign(y=random.choice(["a", "b"], 100))] * 4)
+    grid = {"max_depth": [None], "criterion": "gini", "min_samples_leaf": 1}
+    assert treegen.tune(table, "y", prune=False, **grid).best.scores.accuracy < 0.7

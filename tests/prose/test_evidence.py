@@ -77,12 +77,13 @@ def test_pages_say_how_the_model_was_made(target, about, words):
 
 
 @pytest.mark.parametrize("target", ["text", "markdown", "svg"])
-def test_an_imitation_is_never_called_correct(target):
+def test_an_imitation_is_correct_only_on_real_answers(target):
     held_out = Tally(10.0, (1.0, 9.0)), Tally(10.0, (9.0, 1.0))
     about = Provenance(figures="imitation")
     text = page(stump(counted(5, 45), counted(85, 15), held_out, provenance=about), target).lower()
     assert "agrees with" in text
-    assert "correct" not in text
+    # Only the held-out rows have real answers.
+    assert text.count("correct") == text.count("held out:") + text.count("held-out correct")
 
 
 @pytest.mark.parametrize(("hits", "rows"), [(81, 263), (1, 29), (0, 20), (7, 7)])

@@ -106,6 +106,6 @@ def own_counts(model: Ensemble) -> Counts | None:
     tallies = [Tally(sum(leaf.counts), leaf.counts) if is_classed else Tally(0) for leaf in leaves]
     groups = rule_groups(model, tallies, len(model.classes))
     if not model.classes and model.provenance.figures == "training":
-        # A rule's number stands for the mean of the rows that it was learned from.
+        # The answers are not stored, so each rule's own number stands for them.
         groups = groups._replace(answered=rows, means=groups.predicted)
     return Counts(groups._replace(rows=rows), model.classes) if rows.any() else None

@@ -38,10 +38,11 @@ _CURVE_POINTS = 201
 class Opening(NamedTuple):
     """What the page leads with, and the rows that its figures describe."""
 
-    basis: str  # an `Origin`, or else `Provenance.figures`
+    basis: str  # an `Origin`, `Provenance.figures`, or "predicted" for a number with no answers
     rows: int
     segments: list[Segment]
     gains: Gains | None
+    is_chosen_in_training: bool  # whether the training rows chose the segments
 
 
 def report_page(
@@ -119,12 +120,14 @@ def _opening(
         counts = own
     if not counts or not counts.answered:
         return None
-    segments = []
+    if counts is own and not model.classes:
+        basis = "predicted"
+    chosen_on, segments = own if own and own.answered else counts, []
     if len(model.trees) == 1:
-        chosen_on = own if own and own.answered else counts
         segments = segments_of(counts.groups, chosen_on.groups, positive)
     gains = None if positive is None or basis == "imitation" else gains_of(counts, positive)
-    return Opening(basis, counts.answered, segments, gains)
+    in_training = chosen_on is own and model.provenance.figures == "training"
+    return Opening(basis, counts.answered, segments, gains, in_training)
 
 
 def _curve(gains: Gains) -> list[tuple[float, float]]:

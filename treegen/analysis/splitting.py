@@ -1,4 +1,4 @@
-"""Seeded divisions of rows, which keep each class's share in every part."""
+"""A seeded choice of rows to hold out, which keeps each class's share in both parts."""
 
 from typing import Any
 
@@ -31,17 +31,6 @@ def held_out_rows(strata: NDArray[Any], test_size: float, seed: int) -> NDArray[
     test = np.zeros(len(order), dtype=bool)
     test[order[spare[np.argsort(places[spare], kind="stable")[:wanted]]]] = True
     return test
-
-
-def fold_numbers(strata: NDArray[Any], folds: int, seed: int) -> NDArray[np.intp]:
-    """The fold in which each row is tested."""
-    if not isinstance(folds, int | np.integer) or not 2 <= folds <= len(strata):
-        raise TreegenError(
-            f"`folds=` must be from 2 to the number of rows ({len(strata):,}), not {folds}"
-        )
-    numbers = np.empty(len(strata), dtype=np.intp)
-    numbers[_shuffled_by_stratum(strata, seed)] = np.arange(len(strata)) % folds
-    return numbers
 
 
 def _shuffled_by_stratum(strata: NDArray[Any], seed: int) -> NDArray[np.intp]:

@@ -1,9 +1,9 @@
 """Tries each setting of a grid on rows that it did not learn from."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,15 +11,13 @@ from numpy.typing import NDArray
 from treegen.analysis.baselines import baselines_for
 from treegen.analysis.counts import Counts
 from treegen.analysis.metrics import Scores, scores_of
-from treegen.analysis.splitting import fold_numbers, strata_of
 from treegen.analysis.tallies import Sample, absolute_error, predictions, row_groups
+from treegen.ir.errors import TreegenError
 from treegen.learners.fit import fit
+from treegen.learners.folds import assign_folds
 from treegen.learners.settings import Settings
 from treegen.learners.weights import class_factors, row_weights
 from treegen.tables.training import Training
-
-# Rows to learn from, and the positions of the rows to test on.
-Part: TypeAlias = tuple[Training, NDArray[np.intp]]
 
 
 @dataclass(frozen=True)
@@ -63,13 +61,14 @@ def compare(
     """Score the grid on `test` or, without one, on every row while its fold is left out."""
     sample = test or Sample(dict(enumerate(training.columns)), training.target, training.classes)
     n, classes = len(sample.actual), len(training.classes)
-    parts = [(training, np.arange(n))] if test else _folds(training, folds, grid[0].seed)
-    rounds = 1 if test else folds
+    tested = [np.arange(n)] if test else _folds(training, folds, grid[0].seed)
+    rounds = len(tested)
     baselines = baselines_for(training)
     guesses = {name: np.empty_like(sample.actual) for name in baselines}
     predicted = np.empty((len(grid), n), sample.actual.dtype)
     seconds, leaves = [0.0] * len(grid), [0] * len(grid)
-    for done, (known, rows) in enumerate(parts):
+    for done, rows in enumerate(tested):
+        known = training if test else training.take(np.delete(np.arange(n), rows))
         columns = {position: column[rows] for position, column in sample.columns.items()}
         for name, baseline in baselines.items():
             guesses[name][rows] = baseline(known, columns, len(rows))
@@ -108,7 +107,13 @@ def _weights(training: Training, settings: Settings, test: Sample | None) -> NDA
     return np.asarray(np.append(factors, np.ones(len(test.labels)))[test.actual])
 
 
-def _folds(training: Training, folds: int, seed: int) -> Iterator[Part]:
-    numbers = fold_numbers(strata_of(training), folds, seed)
-    for fold in range(folds):
-        yield training.take(np.flatnonzero(numbers != fold)), np.flatnonzero(numbers == fold)
+def _folds(training: Training, folds: int, seed: int) -> list[NDArray[np.intp]]:
+    """The rows that each fold tests. Copies of a row stay together, which can empty a fold."""
+    size = len(training.target)
+    if not isinstance(folds, int | np.integer) or not 2 <= folds <= size:
+        raise TreegenError(f"`folds=` must be from 2 to the number of rows ({size:,}), not {folds}")
+    numbers = assign_folds(training, folds, seed)
+    filled = [np.flatnonzero(numbers == fold) for fold in np.unique(numbers)]
+    if len(filled) < 2:
+        raise TreegenError("there are too few different rows to cross-validate; give `test=`")
+    return filled

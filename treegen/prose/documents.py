@@ -163,7 +163,7 @@ class Page:
             lift, label = named
             cells["lift"] = say("times_for" if label else "times", f"{lift:,.1f}", label)
         if found := rule.held_out:
-            figure = share if book.model.classes else "mean"
+            figure = "mean" if not book.model.classes else "rate" if share == "rate" else "correct"
             cells["held_out_rows"] = literals.amount(found.rows)
             cells[f"held_out_{figure}"] = "" if found.value is None else book.show(found.value)
             cells["interval"] = book.interval(found)
