@@ -119,6 +119,7 @@ def _cutoff(decision: Decision, positive: int, counts: Counts | None) -> float:
     assert counts is not None
     order = np.argsort(-own, kind="stable")
     lows, highs = own[order], (own if counts.band_tops is None else counts.band_tops)[order]
+    highs = np.maximum.accumulate(highs[::-1])[::-1]  # of a group and all those after it
     # Groups that are too close to cut between share a rank.
     rising = np.append(0, np.cumsum(lows[:-1] - highs[1:] > 4 * _MARGIN))
     ranks = np.empty_like(order)

@@ -57,14 +57,21 @@ def decide(
     if data is None:
         counts = own_counts(ensemble)
     else:
-        counts = counts_for(ensemble, data, target, need_answers=needs_answers)
+        counts = counts_for(
+            ensemble, data, target, need_answers=needs_answers, positive=decision.positive
+        )
     if decision.by == "top" and not counts:
         raise TreegenError("`top=` is a share of some rows, so give the table to choose from")
     if needs_answers and not (counts and counts.answered):
         raise TreegenError("`min_precision=` is measured on answers, so give a table with them")
     result = decided(ensemble, decision, counts)
     if counts and decision.positive is not None:
-        _note_outcome(counts, labels_after(result, counts.groups), decision.positive)
+        if counts.band_tops is not None:  # the cut may fall inside a band
+            counts = counts_for(result, data, target, need_answers=False)
+            labels = counts.groups.predicted
+        else:
+            labels = labels_after(result, counts.groups)
+        _note_outcome(counts, labels, decision.positive)
     return Model(result)
 
 

@@ -13,13 +13,14 @@ from treegen.analysis.evaluation import Evaluation, Origin, evaluate_counts, eva
 from treegen.analysis.splitting import held_out_rows, strata_of
 from treegen.analysis.text import render_scores
 from treegen.analysis.tuning import Comparison, compare
+from treegen.api.engines import in_engine, sampled_frame
 from treegen.api.samples import class_position, counts_for, sample_for, sample_of
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
 from treegen.learners.fit import fit
 from treegen.learners.settings import Settings
 from treegen.model import Model, Rows
-from treegen.tables.columns import find_columns
+from treegen.tables.columns import as_list, find_columns
 from treegen.tables.training import prepare
 
 DEPTHS = (3, 5, 8, None)
@@ -71,7 +72,7 @@ def evaluate(
     index = None if positive is None else class_position(ensemble, positive)
     if soft is not None:
         return evaluate_sample(ensemble, sample_for(ensemble, data, target), soft, held_out, index)
-    counts = counts_for(ensemble, data, target, need_answers=False)
+    counts = counts_for(ensemble, data, target, need_answers=False, positive=index)
     return evaluate_counts(ensemble, counts, held_out, index)
 
 
@@ -111,6 +112,9 @@ def tune(
     a default, and a depth of None in a list is no limit. The other options, such as
     `algorithm`, `max_rules` and `seed`, are those of `learn`.
     """
+    if in_engine(frame):
+        ignore, categorical = as_list(ignore), as_list(categorical)
+        frame = sampled_frame(frame, categorical=categorical, ignore=ignore)
     training = prepare(
         frame,
         target,

@@ -7,7 +7,7 @@ from typer import Argument, Option
 import treegen
 from treegen.cli.options import ModelFile, OutputFiles, pairs
 from treegen.cli.options.loading import Loading
-from treegen.cli.options.reading import Reading
+from treegen.cli.options.reading import Source
 from treegen.cli.rewriting import Printing
 from treegen.cli.terminal import show
 
@@ -42,7 +42,7 @@ def decide(
     choice: Choice,
     printing: Printing,
     loading: Loading,
-    reading: Reading,
+    reading: Source,
 ) -> None:
     """Choose which rows get the positive label, in every output.
 

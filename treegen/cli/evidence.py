@@ -7,7 +7,7 @@ from typer import Option
 import treegen
 from treegen.cli.options import DataFile, Json, Language, ModelFile, OutputFile
 from treegen.cli.options.loading import Loading
-from treegen.cli.options.reading import Reading
+from treegen.cli.options.reading import Source
 from treegen.cli.terminal import show, show_result
 
 HeldOut = Annotated[
@@ -37,7 +37,7 @@ def evaluate(
     positive: Positive = None,
     json: Json = False,
     loading: Loading,
-    reading: Reading,
+    reading: Source,
 ) -> None:
     """Score a model on a table, and show drift from training.
 
@@ -69,7 +69,7 @@ def report(
     output: OutputFile = None,
     page: Page,
     loading: Loading,
-    reading: Reading,
+    reading: Source,
 ) -> None:
     """Write one offline HTML page about a model.
 
