@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
 import treegen
 from benchmarks.harness import Result, public_table, seconds, synthetic
-from treegen.tables.delimited import EXACT_FLOATS
+
+# From 3.1, pandas reads every float exactly and no longer takes this option.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+EXACT_FLOATS: dict[str, Any] = {} if _PANDAS >= (3, 1) else {"float_precision": "round_trip"}
 
 
 def run(tables: Path, rows: int = 1_000_000) -> Iterator[Result]:

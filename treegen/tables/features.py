@@ -16,9 +16,8 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Kind, Label, Spelling
 from treegen.ir.limits import FIRST_SECOND, LAST_SECOND
 from treegen.tables.columns import Column, Floats
-from treegen.tables.dates import iso_moments
 from treegen.tables.encoding import encode_column
-from treegen.tables.inference import FEW_VALUES, confirmed_kind, is_value, likely_kind, twins
+from treegen.tables.inference import FEW_VALUES, confirmed_kind, is_value, likely_kind
 from treegen.tables.notation import Notation
 from treegen.tables.text import SAMPLE_SIZE, TextColumn
 
@@ -98,11 +97,9 @@ def _kind_of(values: Sequence[Any], column: TextColumn, declared: bool) -> Kind:
     if not all(map(is_value, sample)):
         return "category"
     kind = likely_kind(sample)
-    if kind == "date" and iso_moments(column.cells) is not None:
-        return kind
     # A few labels such as "1,2" or "$5" were left as text on purpose.
     is_local = len(values) <= FEW_VALUES and None in map(parse_number, sample)
-    if kind == "number" and (is_local or twins(column.texts)):
+    if kind == "number" and is_local:
         return "category"
     return confirmed_kind(column, kind, strict=False)
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from treegen.ir.cells import BOOLEANS, is_code, parse_number
+from treegen.ir.errors import TreegenError
 from treegen.ir.features import Kind
 from treegen.tables.dates import looks_like_date, parse_time
 from treegen.tables.notation import CURRENCY, spelled_number
@@ -42,15 +43,25 @@ def confirmed_kind(column: TextColumn, kind: Kind, strict: bool) -> Kind:
 
     If `strict`, a column of numbers or dates with a few other cells is an error, not text.
     """
+    if kind == "category" or (kind == "date" and column.iso_moments is not None):
+        return kind
     if kind == "number" and (codes := [i for i, text in enumerate(column.texts) if is_code(text)]):
         if strict:
             log.info(f"{column.where(codes)} is a code, so the column stays text")
         return "category"
-    if kind == "category" or not column.read(kind)[1]:
-        return kind
-    if strict and (kind == "date" or (kind != "boolean" and _has_faults(column, kind))):
-        column.checked(kind)
-    return "category"
+    if column.read(kind)[1]:
+        if strict and (kind == "date" or (kind != "boolean" and _has_faults(column, kind))):
+            column.checked(kind)
+        return "category"
+    is_confirmed = column.notation and column.notation.given_decimal
+    if kind == "number" and not is_confirmed and (pair := twins(column.texts)):
+        if strict:
+            raise TreegenError(
+                f"column {column.name!r}: {pair[0]!r} and {pair[1]!r} would be the same "
+                'number; confirm that with `decimal="."`'
+            )
+        return "category"
+    return kind
 
 
 def twins(texts: Sequence[str]) -> tuple[str, str] | None:

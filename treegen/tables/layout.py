@@ -34,12 +34,12 @@ class Layout:
     sample: list[tuple[str, ...]]  # the first rows, for each name
 
 
-def records(lines: Iterable[str], separator: str, spaced: bool) -> Iterator[Record]:
+def records(lines: Iterable[str], separator: str, spaced: bool, first: int = 1) -> Iterator[Record]:
     csv.field_size_limit(2**31 - 1)  # or one long comment would end the reading
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=spaced), 1
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=spaced), first
     for cells in reader:
         yield line, cells
-        line = reader.line_num + 1
+        line = reader.line_num + first
 
 
 def find_layout(source: Source, options: ReadOptions, wanted: Set[str]) -> Layout:

@@ -9,7 +9,6 @@ import pandas as pd
 from treegen.ir.cells import is_gap
 from treegen.ir.features import Feature
 from treegen.tables.columns import Column
-from treegen.tables.dates import iso_moments
 from treegen.tables.encoding import decode
 from treegen.tables.text import TextColumn
 
@@ -23,10 +22,9 @@ def typed_for(feature: Feature, column: TextColumn) -> Column:
         codes = np.array([places.get(label, -1) for label in labels], np.intp)[column.codes]
         return pd.Categorical.from_codes(codes, pd.Index(list(places), dtype=object))
     if feature.kind == "date":
-        moments = None if column.missing else iso_moments(column.cells)
-        if moments is None:
+        if column.iso_moments is None:
             return np.array(column.checked("date"), "datetime64[s]")[column.codes]
-        return moments.astype("datetime64[s]")
+        return column.iso_moments.astype("datetime64[s]")
     encoded = column.encoded(feature.kind)
     return decode(encoded, feature) if feature.kind == "time" else encoded
 

@@ -62,11 +62,8 @@ class Notation:
         self._model, self.learning = model or Spelling(), model is None
         self._options, self._doubts_points = options, doubts_points
         self._ruled_out: set[str] = set()
-
-    @property
-    def decimal(self) -> str:
-        """The mark to presume."""
-        return self._options.get("decimal") or ("," if self._model.decimal_comma else ".")
+        self.given_decimal = options.get("decimal")
+        self.decimal = self.given_decimal or ("," if self._model.decimal_comma else ".")  # presumed
 
     def reads_plainly(self, sample: Sequence[str]) -> bool:
         """Whether 1.250 is 1.25 in a column that starts with these plain numbers."""
@@ -80,7 +77,7 @@ class Notation:
         marks = [mark for mark in ".," if mark in joined]
         has_symbol = _SYMBOL.search(joined)
         is_plain = marks == ["."] and not has_symbol and self.reads_plainly(())
-        choices = ".," if marks and not (is_plain or self._options.get("decimal")) else self.decimal
+        choices = ".," if marks and not (is_plain or self.given_decimal) else self.decimal
         readings = {mark: [spelled_number(text, mark) for text in texts] for mark in choices}
         decimal = self._settle("decimal", texts, readings, self.decimal, self._is_trusted)
         numbers = readings[decimal]
@@ -91,7 +88,7 @@ class Notation:
             self.found = replace(
                 self.found,
                 decimal_comma=decimal == ",",
-                settled_marks=".," if self._options.get("decimal") else doubted,
+                settled_marks=".," if self.given_decimal else doubted,
                 tidied=any(parse_number(t) != x for t, x in zip(texts, numbers, strict=True)),
             )
         return numbers
@@ -120,7 +117,7 @@ class Notation:
     def _is_trusted(self, text: str) -> bool:
         """Whether the presumed mark may decide this number with no other cell to confirm it."""
         mark = "." if "." in text else ","
-        if self._options.get("decimal") or mark in self._model.settled_marks:
+        if self.given_decimal or mark in self._model.settled_marks:
             return True
         if self.decimal == ",":
             return False

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
-from treegen.ir.errors import TreegenError, require
+from treegen.ir.errors import TreegenError
 
 SIGNATURE = b"PAR1\x15"
 _CHUNK_ROWS = 65_536
@@ -16,13 +17,13 @@ _CHUNK_ROWS = 65_536
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    arrow = require("pyarrow", "parquet")
+    from pyarrow.parquet import ParquetFile  # slow to import, and most runs do without
+
     try:
         # Spark's old timestamps would overflow in nanoseconds after the year 2262.
-        reader = require("pyarrow.parquet", "parquet").ParquetFile
-        with reader(path, coerce_int96_timestamp_unit="us") as file:
+        with ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
             yield file
-    except arrow.ArrowException as error:
+    except pa.ArrowException as error:
         raise TreegenError(f"this is not a readable Parquet file ({error})") from error
 
 
@@ -73,9 +74,11 @@ def chunks(
 
 def pieces(tables: Iterable[dict[str, Any]]) -> Iterator[bytes]:
     """The bytes of one file, from one or more sets of columns with the same names and types."""
-    arrow, sink, writer = require("pyarrow", "parquet"), BytesIO(), None
-    for table in map(arrow.table, tables):
-        writer = writer or require("pyarrow.parquet", "parquet").ParquetWriter(sink, table.schema)
+    from pyarrow.parquet import ParquetWriter
+
+    sink, writer = BytesIO(), None
+    for table in map(pa.table, tables):
+        writer = writer or ParquetWriter(sink, table.schema)
         writer.write_table(table)
         yield sink.getvalue()
         sink.truncate(sink.seek(0))

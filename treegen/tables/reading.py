@@ -1,8 +1,8 @@
 """Reads a table: whole, finding its types, or in chunks, with the types of a model."""
 
 import logging
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing, suppress
 from os import PathLike
 from typing import Any, NamedTuple, TypeAlias, Unpack
 
@@ -65,14 +65,21 @@ def read_chunks(
     """
     drift, keep = Drift(), as_list(keep)
     with open_source(path, options) as source:
-        if optional and _has_column(source, options, features, optional):
-            features = [*features, optional]
-        if source.parquet:
-            chunks = _parquet_chunks(source, features, keep, progress)
+        table = None if source.parquet else TextTable(source, options, features)
+        names = table.names if table else parquet.column_names(source.path)
+        wanted = [feature.name for feature in features]
+        if optional:
+            with suppress(TreegenError):
+                find_columns(names, [optional.name], wanted)
+                features, wanted = [*features, optional], [*wanted, optional.name]
+        used = dict(zip(find_columns(names, wanted), features, strict=True))
+        kept = range(len(names)) if "*" in keep else find_columns(names, keep)
+        if table:
+            chunks = (Chunk(*pair) for pair in table.chunks(used, kept, every_row, progress))
         else:
-            table = TextTable(source, options, features, every_row)
-            pairs = table.chunks(*_places(table.names, features, keep), progress)
-            chunks = (Chunk(*pair) for pair in pairs)
+            chunks = _parquet_chunks(
+                source, [names[i] for i in used], wanted, [names[i] for i in kept], progress
+            )
         for chunk in chunks:
             for place, feature in enumerate(features):
                 column = frame_column(chunk.rows, place)
@@ -94,33 +101,9 @@ def read_rows(
         return pd.concat([chunk.rows for chunk in chunks])
 
 
-def _has_column(
-    source: Source, options: ReadOptions, features: Sequence[Feature], wanted: Feature
-) -> bool:
-    if source.parquet:
-        names = parquet.column_names(source.path)
-    else:
-        names = TextTable(source, options, [*features, wanted]).names
-    try:
-        find_columns(names, [wanted.name], [feature.name for feature in features])
-    except TreegenError:
-        return False
-    return True
-
-
-def _places(
-    names: Sequence[str], features: Sequence[Feature], keep: Sequence[str]
-) -> tuple[list[int], list[int]]:
-    used = find_columns(names, [feature.name for feature in features])
-    return used, list(range(len(names))) if "*" in keep else find_columns(names, keep)
-
-
 def _parquet_chunks(
-    source: Source, features: Sequence[Feature], keep: Sequence[str], progress: Progress
-) -> Iterator[Chunk]:
-    names = parquet.column_names(source.path)
-    used, kept = ([names[place] for place in places] for places in _places(names, features, keep))
-    wanted = list(dict.fromkeys(used + kept)) or names[:1]
+    source: Source, used: list[str], features: list[str], kept: list[str], progress: Progress
+) -> Generator[Chunk, None, None]:
+    wanted = list(dict.fromkeys(used + kept)) or parquet.column_names(source.path)[:1]
     for raw, stored in parquet.chunks(source.path, wanted, progress):
-        rows = raw[used].set_axis([feature.name for feature in features], axis=1)
-        yield Chunk(rows, raw[kept], stored.select(kept))
+        yield Chunk(raw[used].set_axis(features, axis=1), raw[kept], stored.select(kept))

@@ -1,5 +1,6 @@
-"""Opens a path or standard input as Parquet, or as delimited UTF-8 text that can be read twice."""
+"""Opens a path or standard input as Parquet, or as delimited text that can be read twice."""
 
+import codecs
 import gzip
 import re
 import shutil
@@ -42,6 +43,7 @@ class Source:
     path: Path
     scratch: Path  # a folder that lasts as long as the source is open
     separator: str | None
+    encoding: str = "utf-8"
     parquet: bool = False
     pointed: frozenset[int] = frozenset()  # columns whose decimal mark is known to be a point
     header_line: int | None = None  # if the format says
@@ -49,7 +51,8 @@ class Source:
 
     def open(self) -> TextIO:
         """The text, with every kind of line end as a line feed."""
-        return self.path.open(encoding="utf-8-sig")
+        is_utf8 = codecs.lookup(self.encoding).name == "utf-8"
+        return self.path.open(encoding="utf-8-sig" if is_utf8 else self.encoding)
 
 
 @contextmanager
@@ -130,16 +133,12 @@ def _unpack(source: Source, standard_input: bool, options: ReadOptions) -> Sourc
         return replace(source, parquet=True)
     if options.get("sheet") is not None:
         raise TreegenError("`sheet=` applies only to a workbook")
-    if encoding := options.get("encoding"):
-        path = source.scratch / "utf-8"
-        with source.path.open(encoding=encoding) as text, path.open("w", encoding="utf-8") as copy:
-            shutil.copyfileobj(text, copy)
-        source = replace(source, path=path)
+    source = replace(source, encoding=options.get("encoding") or "utf-8")
     if _ARFF.match(signature):
         path = source.scratch / "arff"
         with source.open() as text, path.open("w", encoding="utf-8", newline="") as copy:
             line, nominal = arff.write_csv(text, copy)
-        return replace(source, path=path, separator=",", header_line=line, nominal=tuple(nominal))
+        return Source(path, source.scratch, ",", header_line=line, nominal=tuple(nominal))
     return source
 
 

@@ -1,6 +1,6 @@
 """A column of text or mixed values, and its reading as numbers, dates, times or booleans."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -14,7 +14,7 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Kind, Spelling
 from treegen.ir.inputs import missing_numbers, time_seconds
 from treegen.tables.columns import Codes, Column, Floats, distinct, listing
-from treegen.tables.dates import is_iso, parse_date, parse_time, to_seconds
+from treegen.tables.dates import is_iso, iso_moments, parse_date, parse_time, to_seconds
 from treegen.tables.notation import Notation, Values
 
 SAMPLE_SIZE = 200
@@ -29,7 +29,7 @@ class TextColumn:
     cells: Column
     notation: Notation | None  # None if only plain numbers may be read
     missing: Collection[str] = ()  # markers for a missing value
-    line_of: Callable[[int], int] | None = None  # by row; None if the column is a frame's
+    lines: Any = None  # each row's line in the file; None if the column is a frame's
     _read: dict[Kind, tuple[Values, list[int]]] = field(default_factory=dict)
 
     @cached_property
@@ -54,6 +54,10 @@ class TextColumn:
         texts = (self.unique[place].strip() for place in places)
         return {text for text in texts if not is_gap(text) and text not in self.missing}
 
+    @cached_property
+    def iso_moments(self) -> Any:
+        return None if self.missing else iso_moments(self.cells)
+
     @property
     def codes(self) -> Codes:
         return self.distinct[0]
@@ -71,7 +75,7 @@ class TextColumn:
     def where(self, places: Sequence[int]) -> str:
         """The column, line and value of the first row that holds one of these distinct cells."""
         row = int(np.isin(self.codes, places).argmax())
-        line = f"line {self.line_of(row)}" if self.line_of else f"row {row + 1}"
+        line = f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
         place = self.codes[row]
         cell = self.texts[place] or self.distinct[1][place]
         return f"column {self.name!r}, {line}: {listing([cell])}"
@@ -82,7 +86,7 @@ class TextColumn:
             try:
                 self._read[kind] = self._with_strays(self._parse(kind), kind)
             except CellError as error:
-                advice = "" if self.line_of else " in read_table, or convert the column"
+                advice = " in read_table, or convert the column" if self.lines is None else ""
                 raise TreegenError(f"{self.where([error.place])} {error}{advice}") from None
         return self._read[kind]
 
@@ -94,9 +98,9 @@ class TextColumn:
         problem = f"{self.where(strays)} is not a {kind}"
         if (others := int(self.counts[strays].sum()) - 1) > 0:
             problem += f" (nor {'is' if others == 1 else 'are'} {others:,} more)"
-        if self.line_of and len(strays) > _MOST_MISSING_WORDS:
+        if self.lines is not None and len(strays) > _MOST_MISSING_WORDS:
             problem += "; correct them in the file"
-        elif self.line_of:
+        elif self.lines is not None:
             problem += (
                 f'; correct it, or declare it with `missing=["{self.texts[strays[0]][:60]}"]`'
             )

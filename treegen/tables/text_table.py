@@ -2,19 +2,24 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from treegen.ir.cells import GAP_WORDS, LARGEST_EXACT, folded, is_code, is_gap, parse_number
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Kind, Spelling
-from treegen.tables.columns import Column, as_list, counted, find_columns, listing
-from treegen.tables.dates import iso_moments
-from treegen.tables.delimited import Delimited
+from treegen.ir.nulls import NULL_WORDS
+from treegen.tables.columns import Column, Floats, as_list, counted, find_columns, listing
+from treegen.tables.delimited import read_cells
 from treegen.tables.features import SPELLINGS, all_whole
 from treegen.tables.inference import confirmed_kind, likely_kind, twins
 from treegen.tables.layout import find_layout
@@ -28,26 +33,17 @@ from treegen.tables.totals import suspected_totals
 log = logging.getLogger("treegen")
 
 _MANY_CATEGORIES = 1_000
-_GAP_LIKE = sorted(
-    {case(word) for word in {*GAP_WORDS, "none"} - {""} for case in (str, str.upper, str.title)}
-    | {"NaN"}
-)
+_GAP_LIKE = {*NULL_WORDS, *GAP_WORDS, *map(str.upper, GAP_WORDS), *map(str.title, GAP_WORDS)} - {""}
 
 
 class TextTable:
-    """With `features`, it is read for a model. With `every_row`, empty rows count as rows."""
+    """With `features`, it is read for a model."""
 
     def __init__(
-        self,
-        source: Source,
-        options: ReadOptions,
-        features: Sequence[Feature] = (),
-        every_row: bool = False,
+        self, source: Source, options: ReadOptions, features: Sequence[Feature] = ()
     ) -> None:
         self._source, self._options = source, options
-        self._features, self._every_row = features, every_row
         self._layout = find_layout(source, options, {feature.name for feature in features})
-        self._file = Delimited(source, self._layout, every_row)
         self.names = [name or f"Unnamed: {place}" for place, name in enumerate(self._layout.names)]
         self._missing = _missing_words(as_list(options.get("missing") or ()), self.names)
         self._kept_words: dict[str, dict[str, int]] = defaultdict(dict)  # word -> column -> rows
@@ -59,17 +55,23 @@ class TextTable:
         declared = {*find_columns(self.names, categorical), *nominal}
         lenient = {*declared, *find_columns(self.names, ignore)}
         notations = [self._notation(place, None) for place in places]
-        numbers = {place for place in places if self._starts_with_numbers(place)}
+        tables, lines = zip(*read_cells(self._source, self._layout, False), strict=True)
         # Only the text tells the categories 1.1 and 1.10 apart.
-        numbers -= {place for place in declared if "." in "".join(self._layout.sample[place])}
-        raw = self._file.read(numbers)
-        if again := {i for i in numbers if not self._parsed_well(raw[i], i, notations[i])}:
-            raw[sorted(again)] = self._file.read((), only=again)
-        self._check_totals(raw)
+        versions = {place for place in declared if "." in "".join(self._layout.sample[place])}
+        convert = partial(self._converted, pa.concat_tables(tables))
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            cells = pool.map(
+                convert, places, [None if i in versions else notations[i] for i in places]
+            )
+        raw = pd.DataFrame(dict(enumerate(cells)), np.concatenate(lines), copy=False)
+        if message := self._totals(raw, ()):
+            raise TreegenError(message)
         columns, spellings = {}, {}
         for place, notation in enumerate(notations):
-            if place in numbers - again:
-                column, spelling = raw[place].to_numpy(), self._plain_spelling(place, notation)
+            if raw[place].dtype.kind in "if":
+                if self._options.get("decimal") or self._layout.separator == ";":
+                    notation.numbers(self._present(place))  # to record the decimal mark
+                column, spelling = raw[place].to_numpy(), replace(notation.found, first_year=None)
             else:
                 text = self._text(raw, place, notation)
                 kind = self._kind(text, place in declared, place in lenient)
@@ -80,43 +82,49 @@ class TextTable:
                 if spelling != Spelling():
                     noted = asdict(spelling) | {"missing": list(spelling.missing)}
                     spellings[self.names[place]] = noted
-        self._note_kept_words()
-        frame = _frame(list(columns.values()), [self.names[i] for i in columns], raw.index)
+        if not nominal:  # ARFF declares its values
+            self._note_kept_words()
+        frame = _frame(list(columns.values()), [self.names[i] for i in columns], range(len(raw)))
         if spellings:
             frame.attrs[SPELLINGS] = spellings
         return frame
 
     def chunks(
-        self, used: Sequence[int], kept: Sequence[int], progress: Callable[[float], None] | None
+        self,
+        used: dict[int, Feature],
+        kept: Sequence[int],
+        every_row: bool,
+        progress: Callable[[float], None] | None,
     ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        """The model's features from the columns `used`, and the text of the columns `kept`."""
+        """The model's features, by their places in the file, and the text of the columns `kept`."""
         kept = [i for i in kept if self._layout.names[i] or any(self._layout.sample[i])]
-        pairs = dict(zip(used, self._features, strict=True))
-        notations = {place: self._notation(place, feature) for place, feature in pairs.items()}
-        for place, feature in pairs.items():
+        notations = {place: self._notation(place, feature) for place, feature in used.items()}
+        for place, feature in used.items():
             self._missing[place].update(feature.spelling.missing)
-        numbers = {
-            place
-            for place, feature in pairs.items()
-            if feature.kind == "number" and place not in kept and self._starts_with_numbers(place)
-            if notations[place].reads_plainly(self._present(place))
-        }
-        raw = None
-        # The first column comes along because that is where a row of totals has its label.
-        for raw in self._file.chunks(numbers, {0, *used, *kept}, progress):
+        numbers = {place: notations[place] for place in used if used[place].kind == "number"}
+        index = range(0)
+        for table, lines in read_cells(self._source, self._layout, every_row, progress):
+            # The first column comes along because that is where a row of totals has its label.
+            cells = {
+                i: self._converted(table, i, numbers.get(i)) for i in sorted({0, *used, *kept})
+            }
+            raw = pd.DataFrame(cells, lines, copy=False)
             columns = [
                 raw[place].to_numpy()
-                if raw[place].dtype.kind in "iuf"
+                if raw[place].dtype.kind in "if"
                 else typed_for(feature, self._text(raw, place, notations[place]))
-                for place, feature in pairs.items()
+                for place, feature in used.items()
             ]
-            texts = [raw[place].fillna("").array for place in kept]
+            texts = [table[place].fill_null("").to_pandas().array for place in kept]
+            index = range(index.stop, index.stop + len(raw))
             yield (
-                _frame(columns, [feature.name for feature in self._features], raw.index),
-                _frame(texts, [self.names[place] for place in kept], raw.index),
+                _frame(columns, [feature.name for feature in used.values()], index),
+                _frame(texts, [self.names[place] for place in kept], index),
             )
-        if raw is not None:
-            self._check_totals(raw)
+        if message := self._totals(raw, {x for f in used.values() for x in f.categories}):
+            if not every_row:
+                raise TreegenError(message)
+            log.warning(message)
 
     def _notation(self, place: int, feature: Feature | None) -> Notation:
         options = self._options
@@ -127,62 +135,37 @@ class TextTable:
         return Notation(feature.spelling if feature else None, options, doubts_points)
 
     def _text(self, raw: pd.DataFrame, place: int, notation: Notation) -> TextColumn:
-        def line_of(row: int) -> int:
-            return self._file.line_of(raw.index[row])
-
         cells = raw[place].array
-        return TextColumn(self.names[place], cells, notation, self._missing[place], line_of)
+        return TextColumn(self.names[place], cells, notation, self._missing[place], raw.index)
 
     def _present(self, place: int) -> list[str]:
         return [cell for cell in dict.fromkeys(self._layout.sample[place]) if not is_gap(cell)]
 
-    def _starts_with_numbers(self, place: int) -> bool:
-        """Whether pandas may parse a column, which is many times faster."""
-        cells = self._present(place)
-        is_plain = all(parse_number(cell) is not None and not is_code(cell) for cell in cells)
-        return is_plain and not self._missing[place] and not twins(cells)
+    def _converted(self, table: Any, place: int, notation: Notation | None) -> Column:
+        """A column's text or, with a `notation`, its numbers if Arrow can read them all."""
+        cells, sample = table[place], self._present(place)
+        values = [None if is_code(cell) else parse_number(cell) for cell in sample]
+        if notation and None not in values and not (self._missing[place] or twins(sample)):
+            is_clear = notation.reads_plainly(sample) or not _any(pc.match_substring(cells, "."))
+            if (
+                is_clear
+                and (numbers := _plain_numbers(cells, float in map(type, values))) is not None
+            ):
+                return numbers
+        return cells.to_pandas().array
 
-    def _parsed_well(self, numbers: "pd.Series[Any]", place: int, notation: Notation) -> bool:
-        """False if pandas met words further down, or may have spoiled codes or 1.250."""
-        values = numbers.to_numpy()
-        if values.dtype.kind != "f":
-            return values.dtype.kind in "iu" and not self._file.has_leading_zeros
-        if not notation.reads_plainly(self._present(place)):
-            return False
-        return not all_whole(values) or not (
-            self._file.has_leading_zeros or (np.abs(values) >= LARGEST_EXACT).any()
-        )
-
-    def _plain_spelling(self, place: int, notation: Notation) -> Spelling:
-        if self._options.get("decimal") or self._layout.separator == ";":
-            notation.numbers(self._present(place))
-        return replace(notation.found, first_year=None)
-
-    def _check_totals(self, raw: pd.DataFrame) -> None:
-        if self._options.get("last_line") or self._source.nominal:
-            return
-        known = {label for feature in self._features for label in feature.categories}
-        if message := suspected_totals(raw, self._file.line_of, known):
-            if not self._every_row:
-                raise TreegenError(message)
-            log.warning(message)
+    def _totals(self, raw: pd.DataFrame, known: Collection[object]) -> str | None:
+        is_settled = self._options.get("last_line") or self._source.nominal
+        return None if is_settled else suspected_totals(raw, known)
 
     def _kind(self, column: TextColumn, declared: bool, lenient: bool) -> Kind:
         kind = likely_kind(column.sample())
         if declared and kind in ("date", "time"):
             return "category"
         try:
-            if kind == "date" and not column.missing and iso_moments(column.cells) is not None:
-                return kind
             kind = confirmed_kind(column, kind, strict=not lenient)
             if kind == "number" and declared and _would_merge(column):
                 return "category"
-            is_unconfirmed = kind == "number" and not self._options.get("decimal")
-            if is_unconfirmed and (pair := twins(column.texts)):
-                raise TreegenError(
-                    f"column {column.name!r}: {pair[0]!r} and {pair[1]!r} would be the same "
-                    'number; confirm that with `decimal="."`'
-                )
         except TreegenError as error:
             if lenient:
                 return "category"
@@ -234,6 +217,35 @@ class TextTable:
             )
 
 
+def _plain_numbers(cells: Any, as_floats: bool) -> Column | None:
+    """None if a cell is neither a number nor a gap, or may be a code that a number would spoil."""
+    if (numbers := _floats(cells)) is None:
+        cells = pc.ascii_trim_whitespace(cells)
+        cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(GAP_WORDS)), None, cells)
+        if (numbers := _floats(cells)) is None:
+            return None
+    if all_whole(numbers):
+        zero_led = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+        is_too_long = (np.abs(numbers) >= LARGEST_EXACT).any()
+        if is_too_long or _any(pc.ascii_is_decimal(cells.filter(zero_led))):
+            return None
+        if not (as_floats or cells.null_count):
+            return numbers.astype(np.int64)
+    return np.require(numbers, requirements="W")  # Arrow's own memory is read-only
+
+
+def _floats(cells: Any) -> Floats | None:
+    with suppress(pa.ArrowInvalid):
+        numbers: Floats = cells.cast(pa.float64()).to_numpy()
+        if np.count_nonzero(np.isnan(numbers)) == cells.null_count:  # Arrow also takes "nan(1)"
+            return numbers
+    return None
+
+
+def _any(flags: Any) -> bool:
+    return bool(pc.any(flags).as_py())
+
+
 def _would_merge(column: TextColumn) -> bool:
     """Whether labels such as 1.1 and 1.10 would become one. 1 and 1.0 are meant to."""
     pairs = zip(column.texts, column.checked("number"), strict=True)
@@ -252,7 +264,7 @@ def _note_case_twins(name: str, texts: Sequence[str]) -> None:
             return
 
 
-def _frame(columns: Sequence[Column], names: Sequence[str], index: "pd.Index[Any]") -> pd.DataFrame:
+def _frame(columns: Sequence[Column], names: Sequence[str], index: range) -> pd.DataFrame:
     frame = pd.DataFrame(dict(enumerate(columns)), index=index, copy=False)
     frame.columns = pd.Index(names)  # set last, as names can repeat
     return frame

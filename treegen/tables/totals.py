@@ -1,7 +1,7 @@
 """Spots the row of totals that a spreadsheet often has under its table."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,11 @@ _LABEL = re.compile(
 _FEWEST_PARTS = 4  # a sum of fewer numbers may be chance, as in 1, 2, 3
 
 
-def suspected_totals(
-    raw: pd.DataFrame, line_of: Callable[[int], int], known: Collection[object] = ()
-) -> str | None:
-    """A message about a row near the end that may not be data. `known` labels are data."""
+def suspected_totals(raw: pd.DataFrame, known: Collection[object]) -> str | None:
+    """A message about a row near the end that may not be data. `known` labels are data.
+
+    The index of `raw` holds the line numbers.
+    """
     rows: list[Any] = []
     texts = raw.select_dtypes(exclude="number")
     for _, cells in texts.items():
@@ -31,11 +32,11 @@ def suspected_totals(
             return None
         if (texts.iloc[:-1] == texts.iloc[-1]).to_numpy().any():  # it has a category, as data does
             return None
-    line = line_of(min(rows or raw.index[-1:].tolist()))
+    line = min(rows, default=raw.index[-1])
     return (
         f"line {line} looks like a row of totals; end the table above it with "
         f"`last_line={line - 1}`, or confirm that it is data with "
-        f"`last_line={line_of(raw.index[-1])}`"
+        f"`last_line={raw.index[-1]}`"
     )
 
 
