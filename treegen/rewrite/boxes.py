@@ -14,6 +14,7 @@ from math import ceil, floor, inf, nan
 from typing import TypeAlias
 
 from treegen.ir.conditions import Among, Condition, Within
+from treegen.ir.errors import TreegenError
 from treegen.ir.features import UNSEEN, Feature
 
 # Feature -> its allowed cells. A feature that is absent is free. Never changed once made.
@@ -21,6 +22,15 @@ Box: TypeAlias = dict[int, int]
 
 MISSING = 1  # the lowest bit is the cell of missing values
 ANY = -1  # every bit is set
+# Whether some boxes cover another is coNP-complete, so the searches in a space share a budget.
+# It counts steps and not time, so that a model is accepted or refused on every machine alike.
+_FREE_STEPS = 50  # for each box that a search finds, or fails to find
+_SHARED_STEPS, _SHARED_STEPS_PER_BOX = 300_000, 100
+
+
+class SearchLimitError(TreegenError):
+    def __init__(self) -> None:
+        super().__init__("the rules overlap in too many ways to check every possible row")
 
 
 class _Intervals:
@@ -91,6 +101,7 @@ class Space:
 
     def __init__(self, features: Sequence[Feature], conditions: Iterable[Condition]) -> None:
         self.features = features
+        self.steps = 0  # that its searches have taken from their budget
         by_feature: defaultdict[int, set[Condition]] = defaultdict(set)
         for condition in conditions:
             by_feature[condition.feature].add(condition)
@@ -199,12 +210,18 @@ class BoxIndex:
         They are found one at a time, by depth-first search, so asking for the first is cheap.
         """
         pending = [(box, among)] if all(box.values()) else []
+        steps, budget = 0, _SHARED_STEPS + _SHARED_STEPS_PER_BOX * len(self.boxes)
         while pending:
             box, among = pending.pop()
             if among := self.meeting(box, among):
+                if (steps := steps + 1) > _FREE_STEPS:
+                    self._space.steps += 1
+                    if self._space.steps > budget:
+                        raise SearchLimitError
                 pieces = self._space.subtract(box, self._nearest(box, among))
                 pending += ((piece, among) for piece in pieces)
             else:
+                steps = 0
                 yield box
 
     def _nearest(self, box: Box, among: int) -> Box:

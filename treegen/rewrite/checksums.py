@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from hashlib import sha256
 from itertools import chain
 
+import numpy as np
+
 from treegen.ir.conditions import Condition, Within
 from treegen.ir.features import Feature, Label
 from treegen.ir.trees import Leaf, Tally
-from treegen.rewrite.boxes import BoxIndex, Space, bits
+from treegen.rewrite.boxes import BoxIndex, Space
 
 
 def checksum(*parts: object) -> str:
@@ -24,10 +26,13 @@ def row_checksums(features: Sequence[Feature], rules: Sequence[Sequence[Conditio
     own = [checksum(sorted(_meaning(features[t.feature], t) for t in tests)) for tests in rules]
     space = Space(features, chain.from_iterable(rules))
     index = BoxIndex(space, map(space.box, rules))
-    return [
-        checksum(own[rule], sorted({own[n] for n in bits(index.meeting(box, (1 << rule) - 1))}))
-        for rule, box in enumerate(index.boxes)
-    ]
+    # A sum does not depend on the order of the earlier rules, and is quick for thousands of them.
+    numbers, found = np.array([int(text, 16) for text in own], np.int64), []
+    for rule, box in enumerate(index.boxes):
+        earlier = index.meeting(box, (1 << rule) - 1).to_bytes(rule // 8 + 1, "little")
+        overlaps = np.unpackbits(np.frombuffer(earlier, np.uint8), count=rule, bitorder="little")
+        found.append(checksum(own[rule], int(numbers[:rule] @ overlaps)))
+    return found
 
 
 def figures_checksum(

@@ -11,7 +11,7 @@ from treegen.ir.features import Feature, Label, Spelling
 from treegen.ir.inputs import missing_numbers, missing_texts
 from treegen.ir.rules import rules_of
 from treegen.ir.trees import Ensemble
-from treegen.rewrite.boxes import MISSING, Box, BoxIndex, Space, bits, overlap
+from treegen.rewrite.boxes import MISSING, Box, BoxIndex, SearchLimitError, Space, bits, overlap
 from treegen.rewrite.reachability import FirstMatch
 
 MOST_CHANGES = 20
@@ -40,6 +40,13 @@ def changes_between(old: Ensemble, new: Ensemble) -> Changes:
     """Columns are matched by name, and labels by value."""
     if len(old.trees) > 1 or len(new.trees) > 1:
         raise NotComparable("one of the models is an ensemble")
+    try:
+        return _changes(old, new)
+    except SearchLimitError as error:
+        raise NotComparable(str(error)) from None
+
+
+def _changes(old: Ensemble, new: Ensemble) -> Changes:
     features = _shared_features(old, new)
     tests = [_tests_over(features, model) for model in (old, new)]
     space = Space(features, chain.from_iterable(chain.from_iterable(tests)))
@@ -73,14 +80,26 @@ class _Labeller(FirstMatch):
 
 
 def _differing(before: _Labeller, after: _Labeller) -> Iterator[tuple[Box, Label, Label]]:
+    # After an edit most rules are in both lists, and no row gets past such a rule in either.
+    in_after, in_before = _twins(before.boxes, after.boxes), _twins(after.boxes, before.boxes)
     for rule, (box, label) in enumerate(zip(before.boxes, before.labels, strict=True)):
         for rival in after.rivals(label, box):
+            if in_after[rule] < rival or in_before[rival] < rule:
+                continue
             shared = overlap(box, after.boxes[rival])
             # Each list alone usually rules the pair out, and far sooner than both together.
             if after.can_fire(rival, shared):
                 for part in before.region(rule, shared):
                     for region in after.region(rival, part):
                         yield region, label, after.labels[rival]
+
+
+def _twins(boxes: list[Box], others: list[Box]) -> list[float]:
+    """For each box, the position of the first equal one among `others`, or infinity."""
+    first: dict[frozenset[tuple[int, int]], int] = {}
+    for position, box in enumerate(others):
+        first.setdefault(frozenset(box.items()), position)
+    return [first.get(frozenset(box.items()), inf) for box in boxes]
 
 
 def _expanded(space: Space, box: Box, answers: Sequence[tuple[_Labeller, Label]]) -> Box:
