@@ -148,6 +148,20 @@ def test_values_that_miss_the_model(db, row, message):
 
 
 @DUCKDB
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("p.rules", "IF plan is pro AND age > 30 THEN a\nOTHERWISE b"),
+        ("p.sql", "CASE WHEN plan = 'pro' AND age > 30 THEN 'a' ELSE 'b' END"),
+    ],
+)
+def test_a_hand_written_policy_need_not_name_the_common_values(db, tmp_path, name, text):
+    db.create(rows=["1, NULL, 'gold'"] * 30 + ["2, 40, 'pro'"])
+    (tmp_path / name).write_text(text)
+    passes(db.verify(treegen.load(tmp_path / name)))
+
+
+@DUCKDB
 def test_a_few_new_or_missing_values_are_no_fault(db):
     db.create(rows=["1, 20, 'pro'"] * 30 + ["2, NULL, 'gold'"] * 5)
     passes(db.verify())

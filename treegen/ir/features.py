@@ -45,6 +45,7 @@ class Feature:
     missing_share: float | None = None  # of the training rows, if known; drift is measured from it
     groups: tuple[tuple[str, tuple[int, ...]], ...] = ()  # sets of categories that a person named
     zero_one: bool = False  # training saw only 0 and 1
+    open_ended: bool = False  # hand-written rules name these categories, and others are expected
 
     @property
     def ordered(self) -> bool:

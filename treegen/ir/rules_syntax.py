@@ -4,9 +4,12 @@ import re
 
 _WORDS = """
     above after and anything at before below between column details else false group if
-    impossible is missing new none not on one or otherwise present rule target then to true
+    impossible is missing new none not on one or otherwise over present rule target than
+    then to true under
 """
 KEYWORDS = frozenset(_WORDS.split())
+# Each is a whole condition by itself, as in "plan is missing".
+SPECIALS = ("missing", "present", "anything", "impossible")
 _PLAIN_WORDS = re.compile(r"[^\W\d]\w*( \w+)*")
 
 # How the header names each kind of column that has no list of categories.

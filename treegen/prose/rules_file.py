@@ -6,13 +6,14 @@ from dataclasses import replace
 from math import isfinite
 
 from treegen.ir import limits
-from treegen.ir.cells import is_gap
+from treegen.ir.cells import folded, is_gap
+from treegen.ir.conditions import Condition
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Label
 from treegen.ir.format import encode
 from treegen.ir.nulls import NULL_WORDS
 from treegen.ir.rules import Rule, rules_of
-from treegen.ir.rules_syntax import KINDS, NUMBER, WHOLE_NUMBER, ZERO_OR_ONE, is_plain
+from treegen.ir.rules_syntax import KINDS, NUMBER, SPECIALS, WHOLE_NUMBER, ZERO_OR_ONE, is_plain
 from treegen.ir.trees import Ensemble, Leaf, Tally
 from treegen.prose import literals
 from treegen.prose.wording import Wording
@@ -59,6 +60,12 @@ class _ExactWording(Wording):
         features = tuple(replace(feature, float32=False) for feature in model.features)
         super().__init__(replace(model, features=features, source=""))
         self.names = [_name(feature.name) for feature in features]
+
+    def test(self, condition: Condition) -> str:
+        words = super().test(condition)
+        categories = self.model.features[condition.feature].categories
+        is_ambiguous = words in SPECIALS and any(folded(str(c)) == words for c in categories)
+        return f"({words})" if is_ambiguous else words
 
     def _listed(self, feature: int, codes: frozenset[int], one: str, several: str) -> str:
         for name, members in self.model.features[feature].groups:
@@ -153,6 +160,7 @@ def _details(model: Ensemble, check: str) -> Iterator[str]:
             feature.name,
             had_missing=feature.had_missing,
             float32=feature.float32,
+            open_ended=feature.open_ended,
             spelling=replace(
                 feature.spelling, missing=(*filter(_is_usual, feature.spelling.missing),)
             ),

@@ -1,6 +1,7 @@
 import logging
 import re
 from contextlib import suppress
+from random import Random
 
 import pandas as pd
 import pytest
@@ -218,3 +219,106 @@ def test_a_damaged_file_is_read_or_refused_with_a_message(read, edits):
     with suppress(treegen.TreegenError):
         model = read("".join(pieces))
         assert treegen.diff(model, read(treegen.emit(model, "rules"))).same
+
+
+@pytest.mark.parametrize(
+    ("condition", "taken"),
+    [
+        ("=> 5", [5, 6]),
+        ("=< 5", [4, 5]),
+        ("is over 5", [6]),
+        ("is under 5", [4]),
+        ("is over 4 and under 6", [5]),
+        ("is 5 or above", [5, 6]),
+        ("is 4 or above 5", [4, 6]),
+        ("is greater than or equal to 5", [5, 6]),
+        ("is one of (4,6)", [4, 6]),
+    ],
+)
+def test_limits_as_people_type_them(read, condition, taken):
+    model = read(f"IF x {condition} THEN 1.\nOTHERWISE 0.")
+    assert model.classes == (0, 1)
+    assert model.predict({"x": [4, 5, 6]}).tolist() == [int(x in taken) for x in (4, 5, 6)]
+
+
+def test_labels_with_full_stops_and_leading_zeros(read):
+    stops = read("IF x > 2 THEN yes.\nOTHERWISE IF x > 1 THEN yes\nOTHERWISE 否。")
+    assert stops.classes == ("yes", "否")
+    assert read("IF x > 2 THEN 01\nOTHERWISE 10").classes == ("01", "10")
+
+
+@pytest.mark.parametrize("header", ["", "COLUMN state: new, used\n"])
+def test_new_is_a_category_like_any_other(read, header):
+    model = read(f"{header}IF state is new THEN a\nOTHERWISE b")
+    assert model.predict({"state": ["new", "used", "broken"]}).tolist() == ["a", "b", "b"]
+
+
+def test_a_category_that_is_named_as_a_keyword(read):
+    model = read('COLUMN x: "missing", "found"\nIF x is (missing) THEN a\nOTHERWISE b')
+    again = read(treegen.emit(model, "rules"))
+    assert again.predict({"x": [None, "missing"]}).tolist() == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("COLUMN x: present, absent\nIF x is present", 'ambiguous; write "present"'),
+        ('COLUMN x: started, "not started"\nIF x is not started', "ambiguous"),
+        ("IF x is null", 'write "is missing"'),
+        ("IF x is one of (pro, missing)", 'write "is missing"'),
+        ("IF x is either pro or basic", "'either pro' is no known category"),
+        ("IF NOT x is pro", "NOT stands after IS"),
+        ("IF x is one of (1,500, 2,500)", "write 1500"),
+        ("IF x > 1 THEN A\nIF x > 0", "line 1 has A; spell them alike"),
+        ("IF x is not pro or basic", "none of"),
+        ("IF x in (pro, basic)", "is one of"),
+        ("IF x > 5 OR y > 5", "two rules"),
+        ("IF x is 10-20", "10 to 20"),
+        ("IF x is after 01/02/2024", "2024-01-31"),
+        ("IF x > 10%", "no unit"),
+    ],
+)
+def test_what_could_be_misread_is_refused(read, text, message):
+    with pytest.raises(treegen.TreegenError, match=message):
+        read(f"{text} THEN a\nOTHERWISE b")
+
+
+SHARED_CUT = """\
+IF m is true * AND x <= 5 * AND y <= 1 * THEN a
+IF m is true * AND x <= 5 * AND y > 1 THEN b
+IF m is true * AND x > 5 THEN c
+IF m is false AND x <= 5 * THEN a
+IF m is false AND x > 5 AND x <= 7 THEN b
+IF m is false AND x > 7 THEN c
+"""
+
+
+def test_a_cut_moved_in_one_rule_names_its_other_copies(read):
+    with pytest.raises(
+        treegen.TreegenError, match=r"of x .* line 1 and .* line 2, 3. If you moved"
+    ):
+        read(SHARED_CUT.replace("x <= 5", "x <= 4", 1))
+    with pytest.raises(treegen.TreegenError, match=r"is \d+; widen a rule"):
+        read(SHARED_CUT.replace("IF m is false AND x > 7 THEN c", ""))
+
+
+def tangle(columns):
+    """Random rules of three conditions, as many as make a search for uncovered rows hardest."""
+    random, tests = Random(0), ["<= 0 *", "> 0"]
+    premises = (
+        " AND ".join(f"x{n} {random.choice(tests)}" for n in random.sample(range(columns), 3))
+        for _ in range(int(4.4 * columns))
+    )
+    return "".join(f"IF {premise} THEN {random.choice('ab')}\n" for premise in premises)
+
+
+def test_searches_that_would_take_years_stop(read, monkeypatch):
+    monkeypatch.setattr("treegen.rewrite.boxes._SHARED_STEPS", 0)
+    monkeypatch.setattr("treegen.rewrite.boxes._SHARED_STEPS_PER_BOX", 1)
+    with pytest.raises(treegen.TreegenError, match=r"too many ways.*OTHERWISE"):
+        read(tangle(150))
+    old, new = (read(f"{tangle(150)}OTHERWISE {label}") for label in "ab")
+    assert treegen.diff(old, old).same
+    with pytest.raises(treegen.TreegenError, match=r"too many ways.*`data=`"):
+        treegen.diff(old, new)
+    assert treegen.diff(old, new, {f"x{n}": [0] for n in range(150)}).rows == 1

@@ -136,6 +136,22 @@ def test_ways_to_write_it(read, text):
     assert read(text).predict({"the age": [17, 18, None]}).tolist() == [0, 1, 0]
 
 
+@pytest.mark.parametrize("comment", ["", "-- Dialect: SQL Server 2019\n"])
+def test_one_word_in_square_brackets_is_a_name(read, comment):
+    model = read(f"{comment}CASE WHEN [age] >= 18 THEN 1 ELSE 0 END")
+    assert model.predict({"age": [17, 18]}).tolist() == [0, 1]
+
+
+def test_a_comparison_with_null_gets_a_warning(read, caplog):
+    read("CASE WHEN a > 1 THEN 1\nWHEN a = NULL THEN 2 ELSE 0 END")
+    assert "line 2: a = NULL is never true" in caplog.text
+
+
+def test_a_long_list_of_values(read):
+    model = read(f"CASE WHEN a NOT IN {tuple(range(0, 6_000, 2))} THEN 1 ELSE 0 END")
+    assert model.predict({"a": [0, 1, 5_998, 6_000, None]}).tolist() == [0, 1, 0, 1, 0]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -154,6 +170,10 @@ def test_ways_to_write_it(read, text):
             "WITH",
         ),
         ("CASE WHEN a > THEN 1 ELSE 0 END", "line 1, column .*not valid SQL"),
+        ("CASE WHEN a.x > 1 AND b.x > 2 THEN 1 ELSE 0 END", "b.x: a.x has the same name"),
+        ("SELECT 2 * x AS a, CASE WHEN a > 1 THEN 1 ELSE 0 END FROM t", "only a table's columns"),
+        ('CASE WHEN plan = "pro" THEN 1 ELSE 0 END', "single quotes"),
+        ("CASE WHEN a IS DISTINCT FROM 1 THEN 1 ELSE 0 END", "IS DISTINCT FROM is not"),
         ("DROP TABLE t", "must be a CASE"),
     ],
 )

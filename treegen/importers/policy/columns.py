@@ -1,14 +1,18 @@
 """The columns of hand-written rules, and the conditions that values and limits stand for."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import datetime
+from functools import reduce
 from math import inf, nextafter
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, TypeVar
 
 from treegen.ir import limits
+from treegen.ir.cells import folded
 from treegen.ir.conditions import Among, Condition, Within
 from treegen.ir.features import Feature, Label
 
+_T = TypeVar("_T")
 Comparison: TypeAlias = Literal["<", "<=", "=", ">=", ">"]
 MEANINGS = {
     "number": "a number",
@@ -45,6 +49,7 @@ class Column:
         self.position, self.feature, self.kind = position, feature, feature.kind
         self.declared = frozenset(range(len(feature.categories)))
         self.codes = {label: code for code, label in enumerate(feature.categories)}
+        self.folded = {folded(str(label)): str(label) for label in feature.categories}
         self.groups: dict[str, tuple[int, ...]] = {}
 
     def finished(self) -> Feature:
@@ -75,6 +80,14 @@ class Column:
             )
             low, high = (-inf if x < first else inf if x > last else x for x in (low, high))
         return Within(self.position, ((low, high),) if low < high else (), missing=False)
+
+
+def joined(join: Callable[[_T, _T], _T], parts: Iterable[_T]) -> _T:
+    """As `reduce`, but in pairs, so that a list of thousands of values takes no quadratic time."""
+    level = list(parts)
+    while len(level) > 1:
+        level = [reduce(join, level[i : i + 2]) for i in range(0, len(level), 2)]
+    return level[0]
 
 
 def present_only(condition: Condition) -> Condition:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 from lark import Token
@@ -14,6 +15,7 @@ from treegen.importers.policy.columns import (
     Column,
     Comparison,
     Extent,
+    joined,
     present_only,
     seconds_of,
 )
@@ -24,14 +26,24 @@ from treegen.ir.features import Label
 from treegen.ir.inputs import time_seconds
 
 _COMPARISONS: dict[Comparison, tuple[str, ...]] = {
-    "<": ("<", "below", "less than", "before"),
-    "<=": ("<=", "≤", "at most", "on or before", "at or before"),
-    ">=": (">=", "≥", "at least", "on or after", "at or after"),
-    ">": (">", "above", "more than", "greater than", "after"),
+    "<": ("<", "below", "under", "less than", "before"),
+    "<=": ("<=", "=<", "≤", "at most", "less than or equal to", "on or before", "at or before"),
+    ">=": (
+        ">=",
+        "=>",
+        "≥",
+        "at least",
+        "greater than or equal to",
+        "more than or equal to",
+        "on or after",
+        "at or after",
+    ),
+    ">": (">", "above", "over", "more than", "greater than", "after"),
 }
 _COMPARISON_OF = {words: sign for sign, spellings in _COMPARISONS.items() for words in spellings}
 _LIMIT_TOKENS = {"number": ("NUMBER", "PLAIN_NUMBER"), "date": ("MOMENT",), "time": ("TIME",)}
 _DAY = 86_400
+_WORDS_FOR_MISSING = ("missing", "null", "blank", "empty", "none", "na", "n/a", "nan")
 
 
 class ConditionReader:
@@ -42,38 +54,46 @@ class ConditionReader:
         self._column, self._groups = column, groups
 
     def read(self, parts: list[Any]) -> Condition:
-        """A test, then any number of * and (or ...)."""
+        """A test, then any number of marks: *, (or missing), (or new)."""
         return reduce(either, map(self._part, parts))
 
     def _part(self, part: Syntax | Token) -> Condition:
-        if isinstance(part, Token):  # the mark *
-            return self._new()._replace(missing=True)
+        if isinstance(part, Token):
+            return self._mark(part.lower())
         condition: Condition = getattr(self, f"_{part.data}")(*part.children)
         return condition
 
     def _any_of(self, *parts: Syntax) -> Condition:
         return self.read(list(parts))
 
-    _also = _any_of
+    def _mark(self, mark: str) -> Condition:
+        column, missing = self._column, mark == "*" or "missing" in mark
+        if column.kind == "category" and (mark == "*" or "new" in mark):
+            return Among(column.position, column.declared, negated=True, missing=missing)
+        return column.nothing(missing=missing)
 
     def _negation(self, part: Syntax) -> Condition:
+        word = part.children[0]
+        if isinstance(word, Token) and word.type == "TEXT":
+            self._refuse_if_category(word, f"not {word}", f'not "{word}" for all but {word}')
         return present_only(self._part(part).opposite())
 
     def _special(self, word: Token) -> Condition:
+        self._refuse_if_category(word, word, f"({word}) in brackets for the keyword")
         nothing = self._column.nothing()
         return {
             "impossible": nothing,
             "missing": nothing._replace(missing=True),
             "anything": nothing.opposite(),
             "present": present_only(nothing.opposite()),
-            "new": self._new(),
-        }[word.lower()]
+        }[word.lower().strip("()")]
 
-    def _new(self) -> Condition:
-        column = self._column
-        if column.kind != "category":
-            return column.nothing()
-        return Among(column.position, column.declared, negated=True, missing=False)
+    def _refuse_if_category(self, where: Token, words: str, otherwise: str) -> None:
+        """Words that have a keyword in them and also name a category could mean either."""
+        if not where.startswith("(") and (label := self._column.folded.get(folded(words))):
+            raise fault(
+                where, f'this is ambiguous; write "{label}" for the category, or {otherwise}'
+            )
 
     def _bounds(self, *tokens: Token | None) -> Condition:
         pairs = zip(tokens[::2], tokens[1::2], strict=True)
@@ -97,8 +117,10 @@ class ConditionReader:
 
     def _listed(self, values: Syntax) -> Condition:
         tokens: list[Any] = values.children
+        if self._column.kind == "number":
+            _refuse_thousands(tokens)
         if self._column.feature.ordered or any(map(self._is_group, tokens)):
-            return reduce(either, map(self._equal, tokens))
+            return joined(either, map(self._equal, tokens))
         return self._column.among(list(map(self._category, tokens)))
 
     def _equal(self, token: Token) -> Condition:
@@ -109,6 +131,13 @@ class ConditionReader:
                 return column.compared(">" if value_of(token) else "<=", half)
             return column.compared("=", self._rounded(token))
         if not self._is_group(token):
+            # Unquoted words such as "either a" or "equal to a" are more often logic than a value.
+            if token.type == "TEXT" and " " in token and value_of(token) not in column.codes:
+                advice = (
+                    nearest(token, column.feature.categories)
+                    or "; if it is a category, put it in quotes"
+                )
+                raise fault(token, f"{str(token)!r} is no known category or condition{advice}")
             return column.among([self._category(token)])
         name, members = self._groups[folded(str(value_of(token)))]
         condition = column.among(list(map(self._category, members)))
@@ -126,13 +155,23 @@ class ConditionReader:
             return bool(value)
         if column.kind == "boolean":
             raise self._misfit(token)
+        if (
+            token.type == "TEXT"
+            and token.lower() in _WORDS_FOR_MISSING
+            and value not in column.codes
+        ):
+            raise fault(
+                token,
+                'for a missing value write "is missing" or "(or missing)"; '
+                f'for a category write "{token}" in quotes',
+            )
         if is_text:
             value = value if isinstance(value, str) else str(token)
         elif isinstance(value, str | bool):
             if (number := parse_number(str(value))) is None:
                 raise fault(token, f"the categories of {column.feature.name!r} are numbers")
             value = number
-        if column.declared and value not in column.codes:
+        if not column.feature.open_ended and value not in column.codes:
             logging.getLogger("treegen").warning(
                 "%s: %r has no category %r%s",
                 place(token),
@@ -169,7 +208,18 @@ class ConditionReader:
 
     def _misfit(self, token: Token) -> Exception:
         column = self._column
+        if token.lower() in _WORDS_FOR_MISSING:
+            return fault(token, 'for a missing value write "is missing" or "(or missing)"')
         return fault(
             token,
             f"{column.feature.name!r} is {MEANINGS[column.kind]}, so {token} does not fit here",
         )
+
+
+def _refuse_thousands(numbers: list[Token]) -> None:
+    """(100,200) is two numbers, but the writer of (1,500, 2,500) or (1,000) means no such thing."""
+    tight = [b for a, b in pairwise(numbers) if (b.start_pos or 0) - (a.end_pos or 0) == 1]
+    is_mixed = len(tight) < len(numbers) - 1
+    for number in tight:
+        if re.fullmatch(r"\d{3}(\.\d+)?", number) and (is_mixed or number.startswith("0")):
+            raise fault(number, "in a list a comma separates values; write 1500, not 1,500")

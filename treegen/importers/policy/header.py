@@ -1,6 +1,7 @@
 """The header of a `.rules` file: the target, the columns, the groups and the details."""
 
 import json
+import re
 from dataclasses import replace
 from typing import Any
 
@@ -71,7 +72,7 @@ class Header:
         text = str(value_of(name))
         if text in self.columns:
             raise fault(name, f"there is already a column {text!r}")
-        feature = self._column_details.get(text, Feature(text))
+        feature = self._column_details.get(text) or self._undescribed(text)
         if not isinstance(kind, Token):
             labels = _labels(kind)
             is_boolean = isinstance(labels[0], bool)
@@ -83,6 +84,7 @@ class Header:
                 _of_kind(feature, KINDS.get(words, "category" if words == "text" else "number")),
                 whole=words in (WHOLE_NUMBER, ZERO_OR_ONE),
                 zero_one=words == ZERO_OR_ONE,
+                open_ended=words == "text",
             )
         tokens: list[Any] = markers.children if markers else []
         missing = (str(value_of(token) if token.type == "STRING" else token) for token in tokens)
@@ -90,6 +92,10 @@ class Header:
             feature.spelling, missing=(*dict.fromkeys([*missing, *feature.spelling.missing]),)
         )
         self.columns[text] = Column(len(self.columns), replace(feature, spelling=spelling))
+
+    def _undescribed(self, name: str) -> Feature:
+        """With no training table behind the file, any value may be missing."""
+        return Feature(name, had_missing=not self.details)
 
     def _infer_columns(self, conditions: list[list[Any]]) -> None:
         names: dict[str, Token] = {}
@@ -102,7 +108,10 @@ class Header:
         for text, name in names.items():
             if text not in kinds:
                 raise fault(name, f"the rules do not show what {text!r} holds; add COLUMN lines")
-            self.columns[text] = Column(len(self.columns), _of_kind(Feature(text), kinds[text]))
+            if name.type == "TEXT" and text.lower().startswith("not "):
+                raise fault(name, f'NOT stands after IS, as in: {text[4:]} is not "a"')
+            feature = replace(self._undescribed(text), open_ended=kinds[text] == "category")
+            self.columns[text] = Column(len(self.columns), _of_kind(feature, kinds[text]))
 
 
 def _of_kind(feature: Feature, kind: Any) -> Feature:
@@ -115,8 +124,8 @@ def _labels(values: Syntax) -> tuple[Label, ...]:
 
 
 def _of_one_type(tokens: list[Token], *, may_repeat: bool) -> tuple[Label, ...]:
-    """Among text, a number or a truth value is text too."""
-    labels = list(map(value_of, tokens))
+    """Among text, a number or a truth value is text too. So is a code such as 007."""
+    labels = [str(token) if re.fullmatch(r"0\d+", token) else value_of(token) for token in tokens]
     if len({type(label) if isinstance(label, str | bool) else float for label in labels}) > 1:
         labels = [x if isinstance(x, str) else str(t) for x, t in zip(labels, tokens, strict=True)]
     seen: dict[Label, None] = {}
@@ -139,6 +148,16 @@ def _target(
     name = str(value_of(names[0])) if names else None
     if declared and declared[0][1].lower() == NUMBER:
         return name, ()
-    labels = _of_one_type([value for _, value in outcomes], may_repeat=True)
-    are_numbers = not declared and not any(isinstance(label, str | bool) for label in labels)
+    tokens = [value for _, value in outcomes]
+    spellings: dict[str, Token] = {}
+    for token in tokens:
+        first = spellings.setdefault(folded(str(value_of(token))), token)
+        if str(value_of(first)) != str(value_of(token)):
+            raise fault(
+                token,
+                f"line {first.line} has {first}; spell them alike, or list both on a TARGET line",
+            )
+    labels = _of_one_type(tokens, may_repeat=True)
+    # As in imported SQL, whole numbers such as 0 and 1 are classes.
+    are_numbers = not declared and any(isinstance(label, float) for label in labels)
     return name, () if are_numbers else tuple(sorted(labels))

@@ -36,8 +36,24 @@ _EXPECTED = {
 }
 _SUGGESTED = """
     IF THEN AND OTHERWISE ELSE IS NOT Rule TARGET COLUMN GROUP above below before after between
-    missing present number
+    missing present number than
 """
+_TWO_RULES = "OR joins values of one column, so for two columns write two rules"
+# Common mistakes: a pattern for the end of what was read, one for what follows, and the advice.
+_HINTS = (
+    (r"(\bnot|!=|<>)\s*(\"[^\"]*\"|[\w.]+)\s*", r"or\b", 'write: is none of ("a", "b")'),
+    (r"\bor\s+[^\W\d][\w ]*", r"is\b|[<>=!≤≥]", _TWO_RULES),
+    ("", r"or\b", f"{_TWO_RULES}; for two ranges write: is below 2 or above 5"),
+    (r"\bin\s*", r"\(", 'write: is one of ("a", "b")'),
+    (r"\b(if|and)\s*", r"\(", "leave out the brackets round conditions"),
+    (r"\d", r",\d", "write decimals with a point"),
+    (r"\d", r"[/.]\d", "write a date as 2024-01-31"),
+    (r"\d\s*", r"[-–]\s*\d", "write a range as 10 to 20"),
+    ("", r"[%$€£¥]", "write a plain number, with no unit"),
+    ("", "//|--", "a comment starts with #"),
+    (r"(?<!\w)", "[\"'“‘„]", "its closing quote may be lacking"),
+    (r"\[[^]]*", "", "figures in brackets cannot be edited, but may be deleted"),
+)
 
 
 def fault(where: Token, cause: str) -> TreegenError:
@@ -111,19 +127,19 @@ def _syntax_fault(text: str, error: UnexpectedToken | UnexpectedCharacters) -> T
     at = error.pos_in_stream or 0
     before, rest = text[:at].rpartition("\n")[2], text[at:].partition("\n")[0]
     found = re.match(r"\w+|.?", rest)[0]  # type: ignore[index]
-    if re.search(r"\bor\s+[^\W\d][\w ]*$", before, re.IGNORECASE) and "_THEN" in allowed:
-        hint = "; OR joins values of one column, so for two columns write two rules"
-    elif found == "," and re.search(r"\d$", before):
-        hint = "; write decimals with a point"
-    elif found and found in "\"'“‘„":
-        hint = "; its closing quote may be lacking"
-    elif "[" in before and "]" not in before:
-        hint = "; figures in brackets cannot be edited, but may be deleted"
-    else:
-        # A misspelt keyword is often read as a name, so that the error comes just after it.
-        words = [found, *reversed(re.findall(r"(?<![\w\"])[A-Za-z]{2,}", before)[-3:])]
-        keywords = {word.lower(): word for word in _SUGGESTED.split()}
-        slips = (word for word in words if word.lower() not in keywords)
-        near = ((word, get_close_matches(word.lower(), keywords, 1, 0.75)) for word in slips)
-        hint = next((f"; is {word!r} meant to be {keywords[c[0]]}?" for word, c in near if c), "")
+    hints = (
+        f"; {hint}"
+        for ending, start, hint in _HINTS
+        if re.search(f"(?i){ending}$", before[-200:]) and re.match(f"(?i){start}", rest)
+    )
+    hint = next(hints, None) or _misspelt_keyword(found, before)
     return TreegenError(f"{where}: {found!r} cannot stand here{wanted}{hint}")
+
+
+def _misspelt_keyword(found: str, before: str) -> str:
+    """It is often read as a name, so that the error comes just after it."""
+    words = [found, *reversed(re.findall(r"(?<![\w\"])[A-Za-z]{2,}", before)[-3:])]
+    keywords = {word.lower(): word for word in _SUGGESTED.split()}
+    slips = (word for word in words if word.lower() not in keywords)
+    near = ((word, get_close_matches(word.lower(), keywords, 1, 0.75)) for word in slips)
+    return next((f"; is {word!r} meant to be {keywords[c[0]]}?" for word, c in near if c), "")

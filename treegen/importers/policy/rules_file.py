@@ -52,19 +52,14 @@ def read_rules(text: str) -> Ensemble:
         for rule, own in zip(written, rows, strict=True)
     ]
     rules = [
-        WrittenRule(rule_id, f"line {rule.meta.line}", own, _leaf(header.classes, outcome, leaf))
+        WrittenRule(rule_id, rule.meta.line, own, _leaf(header.classes, outcome, leaf))
         for rule_id, rule, own, outcome, (leaf, _) in zip(
             ids, written, tests, outcomes, figures, strict=True
         )
     ]
     tree = as_list(features, rules, "widen a rule, or end the file with an OTHERWISE")
-    _note_stale(
-        [
-            i
-            for i, r, (leaf, _) in zip(ids, written, figures, strict=True)
-            if r.children[-1] and not leaf
-        ]
-    )
+    has_figures = [rule.children[-1] is not None for rule in written]
+    _note_stale([ids[n] for n, (leaf, _) in enumerate(figures) if has_figures[n] and not leaf])
     opening, by_rule = _attached(comments, statements, written)
     held_out = tuple(tally for _, tally in figures if tally)
     tree = replace(

@@ -1,6 +1,7 @@
 """Reads a CASE expression, or the query or view that holds it, as an ordered list."""
 
 import json
+import logging
 import re
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,6 +17,7 @@ from treegen.importers.policy.sql_conditions import (
     Predicates,
     all_of,
     constant,
+    line_of,
     refusal,
 )
 from treegen.ir.conditions import Condition
@@ -58,7 +60,7 @@ def read_case(text: str) -> Ensemble:
     rules = [
         WrittenRule(
             rule_id,
-            f"line {_line(arm)}",
+            line_of(arm.case),
             arm.tests,
             Leaf((), label=classes.index(outcome)) if classes else Leaf((float(outcome),)),
         )
@@ -71,13 +73,16 @@ def read_case(text: str) -> Ensemble:
 
 def _parsed(text: str) -> Node:
     named = re.search(r"^-- Dialect: (\w+)", text, re.MULTILINE)
-    dialects = [_SQLGLOT_NAMES.get(named[1], named[1])] if named else list(_DIALECTS)
+    own = _SQLGLOT_NAMES.get(named[1], named[1]) if named else ""
+    dialects = [own] if own and sqlglot.Dialect.get(own) else list(_DIALECTS)
     errors = []
     for dialect in dialects:
         try:
             parsed = sqlglot.parse(text, dialect)
         except (sqlglot.errors.SqlglotError, ValueError) as error:
             errors.append(error)
+            continue
+        if dialect != dialects[-1] and any(s and _has_bracketed_name(s) for s in parsed):
             continue
         statements = [s for s in parsed if s and not isinstance(s, exp.Semicolon)]
         if len(statements) != 1:
@@ -87,6 +92,12 @@ def _parsed(text: str) -> Node:
         line, column, near = (details[0][key] for key in ("line", "col", "highlight"))
         raise TreegenError(f"line {line}, column {column}: this is not valid SQL, near {near!r}")
     raise TreegenError(f"this is not valid SQL: {errors[0]}")
+
+
+def _has_bracketed_name(statement: Node) -> bool:
+    """Dialects other than SQL Server's take [name] for an array."""
+    arrays = statement.find_all(exp.Array)
+    return any([type(item) for item in array.expressions] == [exp.Column] for array in arrays)
 
 
 def _the_case(statement: Node, text: str) -> tuple[Node, str, dict[str, Feature], dict[str, str]]:
@@ -112,6 +123,7 @@ def _the_case(statement: Node, text: str) -> tuple[Node, str, dict[str, Feature]
             raise TreegenError(
                 f"its SELECT has {len(cases)} columns with a CASE; keep one, or name it prediction"
             )
+        _refuse_computed_columns(cases[0], query.expressions)
         [query] = cases
     if query is None or (
         not isinstance(query.unalias().unnest(), exp.Case) and not _is_constant(query)
@@ -124,6 +136,16 @@ def _the_case(statement: Node, text: str) -> tuple[Node, str, dict[str, Feature]
         raise TreegenError("its Readings line is damaged") from None
     name = record.get("target") or query.alias or Ensemble.target
     return query.unalias(), name, known, record.get("renamed", {})
+
+
+def _refuse_computed_columns(case: Node, selected: list[Node]) -> None:
+    """Some engines let a CASE test a value that the same SELECT computes."""
+    tested = {column.name.lower() for column in case.find_all(exp.Column) if not column.table}
+    for other in selected:
+        name, value = other.alias.lower(), other.unalias()
+        is_itself = isinstance(value, exp.Column) and value.name.lower() == name
+        if other is not case and name in tested and not is_itself:
+            raise refusal(other, "the CASE tests this name, and it can test only a table's columns")
 
 
 def _is_constant(node: Node) -> bool:
@@ -159,7 +181,13 @@ def _arms(case: Node, within: Alternatives, predicates: Predicates) -> Iterator[
         yield from (_Arm(tests, case, case) for tests in within)
         return
     for arm in case.args["ifs"]:
-        yield from _arms(arm.args["true"], all_of(within, predicates.where(arm.this)), predicates)
+        if not (rows := predicates.where(arm.this)) and arm.this.find(exp.Null):
+            logging.getLogger("treegen").warning(
+                "line %d: %s is never true, since a comparison with NULL is not; use IS NULL",
+                line_of(arm.this),
+                arm.this.sql(comments=False),
+            )
+        yield from _arms(arm.args["true"], all_of(within, rows), predicates)
     if (otherwise := case.args.get("default")) is None:
         yield from (_Arm(tests, None, case) for tests in within)
     else:
@@ -181,18 +209,11 @@ def _without_nulls(features: tuple[Feature, ...], arms: list[_Arm]) -> list[_Arm
     nulls = [n for n, arm in enumerate(arms) if not arm.result or constant(arm.result)[1] is None]
     for number, rows in first_rows(features, [arm.tests for arm in arms], nulls).items():
         raise TreegenError(
-            f"line {_line(arms[number])}: the CASE gives NULL for {example_of(features, rows)}; "
+            f"line {line_of(arms[number].case)}: the CASE gives NULL for "
+            f"{example_of(features, rows)}; "
             "add an ELSE with a value"
         )
     return [arm for number, arm in enumerate(arms) if number not in nulls]
-
-
-def _line(arm: _Arm) -> int:
-    around = arm.case
-    while not (lines := [part.meta["line"] for part in around.walk() if "line" in part.meta]):
-        if (around := around.parent) is None:
-            return 1
-    return int(min(lines))
 
 
 def _ids(arms: list[_Arm]) -> list[int]:

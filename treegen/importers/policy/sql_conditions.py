@@ -7,7 +7,6 @@ each predicate is asked for the rows on which it is true, or for those on which 
 import re
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from functools import reduce
 from typing import Any, TypeAlias
 
 from sqlglot import exp
@@ -17,6 +16,7 @@ from treegen.importers.policy.columns import (
     Column,
     Comparison,
     Extent,
+    joined,
     present_only,
     seconds_of,
 )
@@ -53,18 +53,20 @@ _TIME_CASTS = {
 }
 
 
+def line_of(node: Node) -> int:
+    """sqlglot records the lines of names and literals only, so this is that of the nearest."""
+    while node is not None:
+        if lines := [part.meta["line"] for part in node.walk() if "line" in part.meta]:
+            return int(min(lines))
+        node = node.parent
+    return 1
+
+
 def refusal(node: Node, cause: str) -> TreegenError:
     """An error that quotes the SQL and gives its line."""
-    lines: list[int] = []
-    around = node
-    while around is not None and not lines:
-        lines = [part.meta["line"] for part in around.walk() if "line" in part.meta]
-        around = around.parent
     text = " ".join(node.sql(comments=False).split())
-    where = f"line {min(lines)}: " if lines else ""
-    return TreegenError(
-        f"{where}cannot import {text if len(text) < 70 else text[:66] + '...'}: {cause}"
-    )
+    quoted = text if len(text) < 70 else text[:66] + "..."
+    return TreegenError(f"line {line_of(node)}: cannot import {quoted}: {cause}")
 
 
 def column_of(node: Node) -> Node | None:
@@ -92,6 +94,8 @@ def constant(node: Node) -> tuple[str, Any]:
         return "number", number
     if isinstance(node, exp.Neg) and constant(node.this)[0] == "number":
         return "number", -constant(node.this)[1]
+    if isinstance(node, exp.Column) and node.this.args.get("quoted"):
+        raise refusal(node, "a second column is not supported; text takes 'single quotes'")
     if type(node) is exp.Cast:
         kind, value = constant(node.this)
         if kind == "category" and node.to.this in _TIME_CASTS:
@@ -106,7 +110,11 @@ def _named(node: Node) -> str:
         return "a second column"
     if isinstance(node, exp.Add | exp.Sub | exp.Mul | exp.Div | exp.Mod):
         return "arithmetic"
-    return str(node.name if isinstance(node, exp.Anonymous) else node.key).upper()
+    if isinstance(node, exp.Func) and (called := re.match(r"\w+", node.sql(comments=False))):
+        return called[0].upper()
+    if isinstance(node, exp.NullSafeEQ | exp.NullSafeNEQ):
+        return "IS DISTINCT FROM"
+    return node.key.upper() if isinstance(node, exp.Like | exp.ILike | exp.Select) else "this"
 
 
 class Predicates:
@@ -117,7 +125,10 @@ class Predicates:
         kinds: dict[str, set[str]] = {}
         nodes: dict[str, Node] = {}
         for node in case.find_all(exp.Column, bfs=False):
-            nodes.setdefault(name := self._name(node), node)
+            first = nodes.setdefault(name := self._name(node), node)
+            if node.table and first.table and node.table.lower() != first.table.lower():
+                raise refusal(node, f"{first.sql()} has the same name; rename one of them")
+            nodes[name] = node if node.table else first
             kinds.setdefault(name, set()).update(_kinds_compared_with(node))
         self.columns = {
             name: Column(position, features.get(name) or _feature(name, kinds[name]))
@@ -137,14 +148,14 @@ class Predicates:
             return self.where(node.this, not truth)
         if isinstance(node, exp.And | exp.Or):
             parts = [self.where(part, truth) for part in node.flatten()]
-            return reduce(all_of if isinstance(node, exp.And) == truth else any_of, parts)
+            return joined(all_of if isinstance(node, exp.And) == truth else any_of, parts)
         if isinstance(node, exp.Between) and not node.args.get("symmetric"):
             low = self._compared(node.this, ">=", node.args["low"], truth)
             high = self._compared(node.this, "<=", node.args["high"], truth)
             return all_of(low, high) if truth else any_of(low, high)
         if isinstance(node, exp.In) and node.expressions:
             parts = [self._compared(node.this, "=", item, truth) for item in node.expressions]
-            return reduce(any_of if truth else all_of, parts)
+            return joined(any_of if truth else all_of, parts)
         if type(node) in _SIGNS:
             truth ^= isinstance(node, exp.NEQ)
             return self._compared(node.this, _SIGNS[type(node)], node.expression, truth)
@@ -243,7 +254,7 @@ def _feature(name: str, kinds: set[str]) -> Feature:
     kind: Any = next((k for k in ("date", "time", "boolean", "number") if k in kinds), "category")
     # In SQL the empty text is a value and not NULL, so it is a category.
     categories = {"boolean": (False, True), "category": ("",)}.get(kind, ())
-    return Feature(name, kind, categories, had_missing=True)
+    return Feature(name, kind, categories, had_missing=True, open_ended=kind == "category")
 
 
 def all_of(a: Alternatives, b: Alternatives) -> Alternatives:
@@ -253,13 +264,13 @@ def all_of(a: Alternatives, b: Alternatives) -> Alternatives:
 
 def any_of(a: Alternatives, b: Alternatives) -> Alternatives:
     """Alternatives that each test the same one column become one condition."""
-    joined = list(a)
-    for tests in b:
-        alike = (i for i, own in enumerate(joined) if len(own) == len(tests) == 1)
-        place = next((i for i in alike if joined[i][0].feature == tests[0].feature), None)
-        if place is None:
-            joined.append(tests)
+    found: Alternatives = []
+    places: dict[int, int] = {}  # by column, the alternative that tests it alone
+    for tests in a + b:
+        place = places.setdefault(tests[0].feature, len(found)) if len(tests) == 1 else len(found)
+        if place == len(found):
+            found.append(tests)
         else:
-            joined[place] = (either(joined[place][0], tests[0]),)
-    check_count(len(joined))
-    return joined
+            found[place] = (either(found[place][0], tests[0]),)
+    check_count(len(found))
+    return found
