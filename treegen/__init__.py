@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _PUBLIC = {
     "Model": "treegen.model",
     "Rule": "treegen.prose.rules",
+    "Table": "treegen.api.engines",
     "TreeClassifier": "treegen.api.estimators",
     "TreeRegressor": "treegen.api.estimators",
     "TreegenError": "treegen.ir.errors",
@@ -22,18 +23,21 @@ _PUBLIC = {
     "learn": "treegen.api.learning",
     "load": "treegen.api.importing",
     "predict_file": "treegen.api.predicting",
+    "predict_into": "treegen.api.scoring",
     "read_table": "treegen.tables.reading",
     "recount": "treegen.api.rewriting",
     "report": "treegen.api.evidence",
     "shorten": "treegen.api.rewriting",
     "tune": "treegen.api.evidence",
     "verify": "treegen.api.verifying",
+    "with_predictions": "treegen.api.scoring",
 }
 
 if TYPE_CHECKING:
     from treegen.api.comparing import diff as diff
     from treegen.api.deciding import decide as decide
     from treegen.api.emitting import emit as emit
+    from treegen.api.engines import Table as Table
     from treegen.api.estimators import TreeClassifier as TreeClassifier
     from treegen.api.estimators import TreeRegressor as TreeRegressor
     from treegen.api.evidence import evaluate as evaluate
@@ -47,6 +51,8 @@ if TYPE_CHECKING:
     from treegen.api.rewriting import distill as distill
     from treegen.api.rewriting import recount as recount
     from treegen.api.rewriting import shorten as shorten
+    from treegen.api.scoring import predict_into as predict_into
+    from treegen.api.scoring import with_predictions as with_predictions
     from treegen.api.verifying import verify as verify
     from treegen.ir.errors import TreegenError as TreegenError
     from treegen.model import Model as Model

@@ -20,6 +20,9 @@ PASSWORD = "made-up-for-tests"
 # PostgreSQL and MariaDB will not run as root.
 USER = "nobody" if os.name == "posix" and os.geteuid() == 0 else None
 
+# Read now, before the tests give treegen a cache folder of its own.
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+
 
 def _program(name):
     """Debian keeps server programs off an ordinary user's PATH."""
@@ -29,8 +32,7 @@ def _program(name):
 
 def _conda_program(environment, name):
     """Where .ci/install/engines.sh puts it. On the PATH, `mysqld` may be MariaDB's."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return need(shutil.which(name, path=cache / "treegen-ci" / environment / "bin"), name)
+    return need(shutil.which(name, path=_CACHE / "treegen-ci" / environment / "bin"), name)
 
 
 def free_port():
