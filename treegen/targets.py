@@ -37,6 +37,7 @@ TARGETS = {
     "csharp": Target(
         "codegen.typed.csharp:emit_csharp", ".cs", "checking.runners.typed:run_csharp"
     ),
+    "excel": Target("codegen.excel.formula:emit_excel", ".xlsx", "checking.runners.excel:run"),
     "rules": Target("prose.rules_file:emit_rules", ".rules"),
     "text": Target("prose.documents:emit_text", ".txt"),
     "markdown": Target("prose.documents:emit_markdown", ".md"),

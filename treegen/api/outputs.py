@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from treegen.api.emitting import emit
 from treegen.files import Inputs, check_outputs, write_files
@@ -26,6 +26,11 @@ class Output(NamedTuple):
     target: str | Path  # a target's name, MODEL_FILE, or the user's template
     path: Path | None  # None to hand the text back
 
+    @property
+    def is_workbook(self) -> bool:
+        """Anywhere but in an .xlsx file, the excel target is its formula alone."""
+        return self.target == "excel" and bool(self.path and self.path.suffix.lower() == ".xlsx")
+
 
 class Outputs:
     """Each output gets the options that it takes; an option that none takes is refused."""
@@ -44,17 +49,25 @@ class Outputs:
                     f"no output takes `{name}=`; it is an option of "
                     f"{', '.join(takers)}, so add an output such as model{suffix}"
                 )
-        for (target, _), taken in self._options.items():
+        for output, taken in self._options.items():
+            target = "text" if output.is_workbook else output.target  # it holds that page
             if isinstance(target, str) and (names := _REHEARSED & taken.keys()):
                 _render(_ONE_LEAF, target, {name: taken[name] for name in names})
 
     def write(self, model: Model, show: Callable[[str], object] | None = None) -> str:
         """Render all, `show` those that have no path, and only then replace the files."""
-        texts = {out: _render(model, out.target, taken) for out, taken in self._options.items()}
-        printed = "".join(text for (_, path), text in texts.items() if not path)
+        files: dict[Path, str | list[bytes]] = {}
+        printed = ""
+        for output, taken in self._options.items():
+            if output.path is None:
+                printed += _render(model, output.target, taken)
+            elif output.is_workbook:
+                files[output.path] = [_workbook(model, taken)]
+            else:
+                files[output.path] = _render(model, output.target, taken)
         if show:
             show(printed)
-        write_files({path: text for (_, path), text in texts.items() if path})
+        write_files(files)
         return printed
 
 
@@ -110,6 +123,8 @@ def _taken(output: Output, options: Mapping[str, object]) -> dict[str, object]:
     if isinstance(target, Path):
         return dict(options)
     names = [] if target == MODEL_FILE else options_of(target)
+    if output.is_workbook:
+        names.append("lang")
     if path and path.suffix == ".java":  # javac wants a public class to have its file's name
         options = {"class_name": path.stem, **options}
     return {name: options[name] for name in names if name in options}
@@ -121,3 +136,9 @@ def _render(model: Model, target: str | Path, options: dict[str, object]) -> str
     if isinstance(target, Path):
         return emit(model, None, template=target, **options)
     return emit(model, target, template=None, **options)
+
+
+def _workbook(model: Model, options: dict[str, Any]) -> bytes:
+    from treegen.api.workbook import workbook
+
+    return workbook(model.ensemble, **options)

@@ -13,7 +13,7 @@ from treegen.checking.loading import NotLoaded, check_loaded
 from treegen.checking.probes import probe_rows
 from treegen.checking.result import Check, Verification
 from treegen.checking.rows import joined, no_rows, rows_of_data, rows_of_probes
-from treegen.checking.runners import CodeFailed, Rows, command, runner_for
+from treegen.checking.runners import CodeFailed, Rows, command, excel, runner_for
 from treegen.checking.runners.sql import options_for
 from treegen.checking.runners.sql.statement import names_a_table
 from treegen.checking.storing import in_float32, probe_roundings
@@ -42,6 +42,8 @@ class Verifier:
     ) -> Iterator[Check]:
         """Runs `code`, or else what `emit` gives."""
         codes = list(codes_to_check(self.model, target, code, options))
+        if target == "excel":
+            self._keep_15_digits()
         if target == "sql":
             yield from self._check_sql(codes, code is not None, url)
         else:
@@ -60,6 +62,16 @@ class Verifier:
             return judge.check(subject, output)
         except CodeFailed as error:
             return failure(subject, error)
+
+    def _keep_15_digits(self) -> None:
+        """Excel's edges are the 15-digit numbers beside each threshold."""
+        probes, before = self._probes.size, self.judge.expected.rule_ids
+        rows = excel.as_typed(self.model, self.judge.rows, probes)
+        self.judge = self._reported = Judge(self.model, rows, self._data.size)
+        if moved := (before != self.judge.expected.rule_ids)[probes:].any(axis=1).sum():
+            self._notes.append(
+                f"Rounding to Excel's 15 digits changes the rule for {moved:,} of your rows."
+            )
 
     def _in_float32(self) -> Rows:
         rows, thresholds, rounded = self.judge.rows, thresholds_of(self.model), {}

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from treegen.ir.features import Label
 from treegen.ir.trees import Ensemble
@@ -38,10 +39,10 @@ class Page:
         return render("prose/rules.txt.jinja", blocks=blocks, fill=literals.fill, **self._frame())
 
     def markdown(self) -> str:
-        return render("prose/rules.md.jinja", escape=_markdown, **self._table(), **self._frame())
+        return render("prose/rules.md.jinja", escape=_markdown, **self.parts())
 
     def html(self) -> str:
-        return render("prose/rules.html.jinja", **self._table(), **self._frame())
+        return render("prose/rules.html.jinja", **self.parts())
 
     def csv(self) -> str:
         book, output = self._book, io.StringIO()
@@ -56,6 +57,10 @@ class Page:
         text = output.getvalue()
         # Without a byte-order mark, Excel reads UTF-8 as the local code page.
         return text if text.isascii() else "\ufeff" + text
+
+    def parts(self) -> dict[str, Any]:
+        """The table of rules and what stands around it, for any layout."""
+        return self._table() | self._frame()
 
     def fields(self) -> list[str]:
         return list(self._record(self._book.rules_of(1)[0]))

@@ -19,9 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from treegen.ir.conditions import Among, Condition, Within
+from treegen.ir.decimals import FLOAT32_DIGITS, FLOAT64_DIGITS, Cut, cut_at, mostly_round
 from treegen.ir.trees import Conjunction, Ensemble, NumberSplit
 from treegen.prose import literals
-from treegen.prose.decimals import FLOAT32_DIGITS, FLOAT64_DIGITS, Cut, cut_at, mostly_round
 from treegen.prose.phrases import phrases_in
 
 _DAY = 86_400

@@ -1,7 +1,7 @@
 """A threshold as the shortest decimal that divides numbers as the threshold does."""
 
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from math import inf, nextafter
 from typing import NamedTuple
@@ -23,23 +23,26 @@ class Cut(NamedTuple):
 
 
 def cut_at(threshold: float, digits: int | None = None) -> Cut:
-    """The cut for `x <= threshold`, exact for every x or for those of up to `digits` digits.
-
-    Such an x is on or below the threshold rounded down to as many digits, or else on or above
-    the next float rounded up. So either of the two can stand for the threshold.
-    """
+    """The cut for `x <= threshold`, exact for every x or for those of up to `digits` digits."""
     if digits and abs(threshold) < 1e-30:  # how the libraries write a cut at zero
         return Cut(Decimal(0), threshold >= 0, digits if threshold else None)
-    after = nextafter(threshold, inf)
-    below = _shortened(threshold, digits, ROUND_FLOOR)
-    above = _shortened(after, digits, ROUND_CEILING)
-    if above.is_finite() and _length(above) < _length(below):
-        cut = Cut(above, False, None if float(above) == after else digits)
-    else:
-        cut = Cut(below, True, None if float(below) == threshold else digits)
+    cut = cut_among(threshold, lambda x, rounding: _shortened(x, digits, rounding))
     if digits == FLOAT32_DIGITS and not _is_round(cut.number):
         return cut_at(threshold)
-    return cut
+    return cut if cut.threshold == threshold else cut._replace(digits=digits)
+
+
+def cut_among(threshold: float, rounded: Callable[[float, str], Decimal]) -> Cut:
+    """The cut for `x <= threshold`, exact for each x that `rounded(number, rounding)` can give.
+
+    Such an x is on or below the threshold rounded down, or else on or above the next float
+    rounded up. So either of the two can stand for the threshold, and the shorter does.
+    """
+    below = rounded(threshold, ROUND_FLOOR)
+    above = rounded(nextafter(threshold, inf), ROUND_CEILING)
+    if above.is_finite() and _length(above) < _length(below):
+        return Cut(above, False)
+    return Cut(below, True)
 
 
 def mostly_round(thresholds: Sequence[float]) -> bool:

@@ -1,0 +1,2 @@
+# The spreadsheet that runs the excel target.
+debian libreoffice-calc
