@@ -17,6 +17,18 @@ _RARE = ("#N/A N/A", "#NA", "-NaN", "-nan", "1.#IND", "-1.#IND", "1.#QNAN", "-1.
 _LOADED_AS_NULL = frozenset(["", *NULL_WORDS, *_RARE])
 
 
+def with_null_words(feature: Feature) -> Feature:
+    """If this text column had missing values, the usual words for them become its markers.
+
+    A file that spells them NA gives pandas a missing value and DuckDB the text "NA". Splits send
+    missing and unseen values different ways, so only a marker gives both the same answer.
+    """
+    if not (feature.has_text and feature.had_missing):
+        return feature
+    words = {*feature.spelling.missing, *NULL_WORDS, "?"}.difference(feature.categories)
+    return replace(feature, spelling=replace(feature.spelling, missing=tuple(sorted(words))))
+
+
 def null_codes(feature: Feature) -> list[int]:
     """The codes of its categories that load as missing. Training sees only the first."""
     labels = feature.categories if feature.has_text else ()

@@ -18,7 +18,8 @@ _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 def typed_for(feature: Feature, column: TextColumn) -> Column:
     if feature.kind == "category":
         labels = _text_labels(feature, column) if feature.has_text else _labels(feature, column)
-        places = {label: place for place, label in enumerate({*labels} - {None})}
+        present = dict.fromkeys(label for label in labels if label is not None)
+        places = {label: place for place, label in enumerate(present)}
         codes = np.array([places.get(label, -1) for label in labels], np.intp)[column.codes]
         return pd.Categorical.from_codes(codes, pd.Index(list(places), dtype=object))
     if feature.kind == "date":

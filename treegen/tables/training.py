@@ -14,7 +14,7 @@ from treegen.ir import limits
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Label, Spelling
 from treegen.ir.format import spelling_from
-from treegen.ir.nulls import NULL_WORDS, null_codes
+from treegen.ir.nulls import null_codes, with_null_words
 from treegen.tables.columns import (
     Column,
     Floats,
@@ -122,13 +122,9 @@ def prepare(
 
 def _recorded(feature: Feature, column: Floats, from_file: Spelling | None) -> Feature:
     """The feature with all that a later reading of its column needs."""
-    spelling = from_file or feature.spelling
-    if feature.has_text and feature.had_missing:
-        # Another file, or another loader, may leave these words where this one had missing values.
-        words = {*spelling.missing, *NULL_WORDS, "?"}.difference(feature.categories)
-        spelling = replace(spelling, missing=tuple(sorted(words)))
     share = float(np.isnan(column).mean()) if feature.had_missing else 0.0
-    return replace(feature, spelling=spelling, missing_share=share)
+    spelling = from_file or feature.spelling
+    return with_null_words(replace(feature, spelling=spelling, missing_share=share))
 
 
 def _with_one_null(feature: Feature, column: Floats, note: bool) -> Floats:
