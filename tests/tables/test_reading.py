@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 import treegen
 from tests.conftest import need_module
 from treegen import TreegenError
+from treegen.tables import delimited
 
 CLEAN = """\
 city,fee,visits,joined,churn
@@ -399,3 +400,32 @@ def test_far_dates_in_parquet_as_spark_writes_it(tmp_path):
 def test_too_many_columns_are_refused_before_any_is_typed(read):
     with pytest.raises(TreegenError, match="100,002 columns; the limit is 100,000"):
         read(",".join(f"c{i}" for i in range(100_002)))
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("1,2,3", "line 1002 has 3 cells"),
+        ('1,"a', "quote in line 1002 is never closed"),
+        ("1,\0", "NUL bytes"),
+        ("nan(1),a", r"line 1002: 'nan\(1\)' is not a number"),
+        ('1,"a\nb"\n\n12 kg,a', "line 1005: '12 kg' is not a number"),
+    ],
+)
+def test_a_fault_below_many_regular_chunks_is_named(read, monkeypatch, last, message):
+    monkeypatch.setattr(delimited, "_CHUNK_CELLS", 1)
+    with pytest.raises(TreegenError, match=message):
+        read(column(*range(1000)) + last)
+
+
+def test_no_row_is_lost_or_repeated_where_the_file_turns_irregular(read, monkeypatch):
+    monkeypatch.setattr(delimited, "_CHUNK_CELLS", 1)
+    frame = read(column(*range(1000)) + column(*range(1000, 1500)))
+    assert frame.x.tolist() == list(range(1500))
+    frame.loc[0, "x"] = 1  # the frame is the user's to change
+
+
+def test_declared_values_and_the_word_none_get_no_note(read, caplog):
+    read("@relation r\n@attribute a {None,soft}\n@data\nNone\nsoft\n")
+    read(column("none", "soft"))
+    assert not caplog.messages

@@ -18,12 +18,12 @@ _LOADED_AS_NULL = frozenset(["", *NULL_WORDS, *_RARE])
 
 
 def with_null_words(feature: Feature) -> Feature:
-    """If this text column had missing values, the usual words for them become its markers.
+    """A text column that had missing values, or words for them, takes the rest as markers.
 
     A file that spells them NA gives pandas a missing value and DuckDB the text "NA". Splits send
     missing and unseen values different ways, so only a marker gives both the same answer.
     """
-    if not (feature.has_text and feature.had_missing):
+    if not (feature.has_text and (feature.had_missing or null_codes(feature))):
         return feature
     words = {*feature.spelling.missing, *NULL_WORDS, "?"}.difference(feature.categories)
     return replace(feature, spelling=replace(feature.spelling, missing=tuple(sorted(words))))

@@ -29,6 +29,13 @@ def lost_column_note(feature: Feature, rows: int, missing: int, unseen: int = 0)
     return f"column {feature.name!r} is {what} in {(missing + unseen) / rows:.0%} of the rows{then}"
 
 
+def may_drift(feature: Feature, encoded: Floats) -> bool:
+    """A glance that spares most columns a full pass, which would slow small batches."""
+    if feature.kind == "category" and (encoded == UNSEEN).any():
+        return True
+    return len(encoded) >= _FEWEST_ROWS and isnan(encoded.item(0) + encoded.item(-1))
+
+
 class Drift:
     """A tally over any number of chunks, in memory that does not grow with them."""
 
@@ -53,13 +60,6 @@ class Drift:
                 examples = self._examples.setdefault(key, [])
                 if len(examples) < _EXAMPLES and value not in examples:
                     examples.append(value)
-
-    def add_whole(self, feature: Feature, column: Column, encoded: Floats) -> None:
-        """As `add` for an only chunk. A glance at three rows spares most columns a full pass."""
-        size, at = len(encoded), encoded.item
-        may_be_lost = size >= _FEWEST_ROWS and isnan(at(0) + at(size // 2) + at(-1))
-        if may_be_lost or (feature.kind == "category" and (encoded == UNSEEN).any()):
-            self.add(feature, column, encoded)
 
     def note(self, level: int) -> None:
         """Log the counts. A difference of case is nearly always a mistake, so it always warns."""

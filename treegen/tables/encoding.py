@@ -21,7 +21,7 @@ from treegen.ir.features import UNSEEN, Feature
 from treegen.ir.inputs import loaded_forms, missing_numbers, missing_texts, padding
 from treegen.tables.columns import Column, Floats, distinct, listing, select
 from treegen.tables.dates import is_iso, iso_moments, looks_like_date
-from treegen.tables.drift import Drift
+from treegen.tables.drift import Drift, may_drift
 from treegen.tables.notation import Notation
 from treegen.tables.text import TextColumn, seconds_of_day
 
@@ -40,10 +40,11 @@ def encode(
     columns, size = select(rows, [feature.name for feature in features], needed)
     pairs = list(zip(needed, columns, strict=True))
     encoded = {position: encode_column(column, features[position]) for position, column in pairs}
-    if note and not (isinstance(rows, pd.DataFrame) and ALREADY_NOTED in rows.attrs):
+    drifting = [(i, column) for i, column in pairs if note and may_drift(features[i], encoded[i])]
+    if drifting and not (isinstance(rows, pd.DataFrame) and ALREADY_NOTED in rows.attrs):
         drift = Drift()
-        for position, column in pairs:
-            drift.add_whole(features[position], column, encoded[position])
+        for position, column in drifting:
+            drift.add(features[position], column, encoded[position])
         drift.note(logging.INFO)
     return encoded, size
 
