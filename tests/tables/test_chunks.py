@@ -109,3 +109,12 @@ def test_parquet(tmp_path):
     [chunk] = read_chunks(tmp_path / "t.parquet", FEATURES, keep=["visits"])
     assert plain(chunk.rows) == EXPECTED
     assert plain(chunk.kept) == {"VISITS": EXPECTED["visits"]}
+
+
+def test_hand_written_rules_expect_other_categories_and_take_words_as_written(saved, caplog):
+    named = Feature("x", "category", ("Oslo",), had_missing=True, open_ended=True)
+    rows = read_rows(saved("x\n" + "Rome\nNA\n" * 10), [named])
+    assert set(rows.x) == {"Rome", "NA"}
+    assert not caplog.messages
+    read_rows(saved("x\noslo\n"), [named])
+    assert "only by case" in caplog.text

@@ -422,7 +422,13 @@ def test_no_row_is_lost_or_repeated_where_the_file_turns_irregular(read, monkeyp
     monkeypatch.setattr(delimited, "_CHUNK_CELLS", 1)
     frame = read(column(*range(1000)) + column(*range(1000, 1500)))
     assert frame.x.tolist() == list(range(1500))
-    frame.loc[0, "x"] = 1  # the frame is the user's to change
+
+
+def test_every_cell_of_the_frame_can_be_changed(read):
+    frame = read(CLEAN)
+    for name in frame:
+        frame.loc[0, name] = frame.loc[1, name]
+    assert frame.iloc[0].tolist() == frame.iloc[1].tolist()
 
 
 def test_declared_values_and_the_word_none_get_no_note(read, caplog):

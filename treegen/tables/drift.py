@@ -19,7 +19,7 @@ _NEARLY_ALL = 0.9
 
 def lost_column_note(feature: Feature, rows: int, missing: int, unseen: int = 0) -> str | None:
     """A warning if a column that was mostly filled in training is nearly all missing or unseen."""
-    before = feature.missing_share
+    before, unseen = feature.missing_share, 0 if feature.open_ended else unseen
     if before is None and feature.had_missing:
         missing = 0  # there is nothing to compare it with
     if rows < _FEWEST_ROWS or missing + unseen < _NEARLY_ALL * rows or (before or 0) > 0.5:
@@ -54,8 +54,9 @@ class Drift:
         codes, values = distinct(column[unseen], feature.name)
         known = {folded(str(label)) for label in feature.categories}
         for value, rows in zip(values, np.bincount(codes).tolist(), strict=False):
-            if rows:
-                key = feature.name, folded(str(value)) in known
+            by_case = folded(str(value)) in known
+            if rows and (by_case or not feature.open_ended):
+                key = feature.name, by_case
                 self._unseen[key] += rows
                 examples = self._examples.setdefault(key, [])
                 if len(examples) < _EXAMPLES and value not in examples:

@@ -44,8 +44,8 @@ def _text_labels(feature: Feature, column: TextColumn) -> list[Any]:
     exact = {str(label) for label in feature.categories}
     # A model learned from a frame can have padded categories, which a tidier file lacks.
     known = {label.strip(): label for label in sorted(exact)} | {x: x for x in exact}
-    # An imported model does not say which words its loader took for missing.
-    gaps_unknown = feature.had_missing and not feature.spelling.missing
+    # Format 1 did not record the words for a missing value. Hand-written rules name their own.
+    gaps_unknown = feature.had_missing and not (feature.spelling.missing or feature.open_ended)
 
     def label(cell: str | None, text: str) -> str | None:
         if cell in exact and cell.strip() not in column.missing:

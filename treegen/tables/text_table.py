@@ -18,7 +18,15 @@ from treegen.ir.cells import GAP_WORDS, LARGEST_EXACT, folded, is_code, is_gap, 
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Kind, Spelling
 from treegen.ir.nulls import NULL_WORDS
-from treegen.tables.columns import Column, Floats, as_list, counted, find_columns, listing
+from treegen.tables.columns import (
+    Column,
+    Floats,
+    as_list,
+    counted,
+    find_columns,
+    frame_column,
+    listing,
+)
 from treegen.tables.delimited import read_cells
 from treegen.tables.features import SPELLINGS, all_whole
 from treegen.tables.inference import confirmed_kind, likely_kind, twins
@@ -58,11 +66,9 @@ class TextTable:
         tables, lines = zip(*read_cells(self._source, self._layout, False), strict=True)
         # Only the text tells the categories 1.1 and 1.10 apart.
         versions = {place for place in declared if "." in "".join(self._layout.sample[place])}
-        convert = partial(self._converted, pa.concat_tables(tables))
+        as_numbers = [None if place in versions else notations[place] for place in places]
         with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            cells = pool.map(
-                convert, places, [None if i in versions else notations[i] for i in places]
-            )
+            cells = pool.map(partial(self._converted, pa.concat_tables(tables)), places, as_numbers)
         raw = pd.DataFrame(dict(enumerate(cells)), np.concatenate(lines), copy=False)
         if message := self._totals(raw, ()):
             raise TreegenError(message)
@@ -71,7 +77,8 @@ class TextTable:
             if raw[place].dtype.kind in "if":
                 if self._options.get("decimal") or self._layout.separator == ";":
                     notation.numbers(self._present(place))  # to record the decimal mark
-                column, spelling = raw[place].to_numpy(), replace(notation.found, first_year=None)
+                column = frame_column(raw, place)  # `to_numpy` would make it read-only
+                spelling = replace(notation.found, first_year=None)
             else:
                 text = self._text(raw, place, notation)
                 kind = self._kind(text, place in declared, place in lenient)
@@ -105,9 +112,8 @@ class TextTable:
         index = range(0)
         for table, lines in read_cells(self._source, self._layout, every_row, progress):
             # The first column comes along because that is where a row of totals has its label.
-            cells = {
-                i: self._converted(table, i, numbers.get(i)) for i in sorted({0, *used, *kept})
-            }
+            places = sorted({0, *used, *kept})
+            cells = {place: self._converted(table, place, numbers.get(place)) for place in places}
             raw = pd.DataFrame(cells, lines, copy=False)
             columns = [
                 raw[place].to_numpy()
@@ -144,15 +150,12 @@ class TextTable:
     def _converted(self, table: Any, place: int, notation: Notation | None) -> Column:
         """A column's text or, with a `notation`, its numbers if Arrow can read them all."""
         cells, sample = table[place], self._present(place)
-        values = [None if is_code(cell) else parse_number(cell) for cell in sample]
-        if notation and None not in values and not (self._missing[place] or twins(sample)):
-            is_clear = notation.reads_plainly(sample) or not _any(pc.match_substring(cells, "."))
-            if (
-                is_clear
-                and (numbers := _plain_numbers(cells, float in map(type, values))) is not None
-            ):
-                return numbers
-        return cells.to_pandas().array
+        numbers = None
+        if notation and not self._missing[place] and _looks_plain(sample):
+            if notation.reads_plainly(sample) or not _any(pc.match_substring(cells, ".")):
+                as_floats = any(isinstance(parse_number(cell), float) for cell in sample)
+                numbers = _plain_numbers(cells, as_floats)
+        return cells.to_pandas().array if numbers is None else numbers
 
     def _totals(self, raw: pd.DataFrame, known: Collection[object]) -> str | None:
         is_settled = self._options.get("last_line") or self._source.nominal
@@ -215,6 +218,12 @@ class TextTable:
                 f"({counted(sum(columns.values()), 'cell')}); if it means missing, use "
                 f'`missing=["{word}"]`{one if len(columns) > 1 else ""}'
             )
+
+
+def _looks_plain(sample: Sequence[str]) -> bool:
+    return not (
+        any(parse_number(cell) is None or is_code(cell) for cell in sample) or twins(sample)
+    )
 
 
 def _plain_numbers(cells: Any, as_floats: bool) -> Column | None:
