@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any, Literal, NamedTuple
 
 from treegen.ir.conditions import Condition
-from treegen.ir.trees import CategorySplit, Conjunction, Leaf, Tree
+from treegen.ir.trees import CategorySplit, Conjunction, Leaf, NumberSplit, Tree
 
 
 class Step(NamedTuple):
@@ -52,6 +52,17 @@ def steps_of(tree: Tree, outcomes: Mapping[int, Any], *, collapse: bool = False)
         chain: list[Step | tuple[int, int]] = []
         while settled[position] is None:
             parent, node = position, tree.nodes[position]
+            if type(node) is NumberSplit and not collapse:  # the same as below, but much faster
+                branch = 1 - node.missing
+                child, position = node.children[branch], node.children[node.missing]
+                if sizes[child] > sizes[position]:
+                    branch, child, position = node.missing, position, child
+                kind, outcome = "elif" if chain else "if", settled[child]
+                tests: tuple[Condition, ...] = (node.condition(branch),)
+                chain.append(_new_step((kind, depth, tests, outcome, child, parent)))
+                if outcome is None:
+                    chain.append((child, depth + 1))
+                continue
             assert not isinstance(node, Leaf)
             if isinstance(node, Conjunction):
                 position = node.children[1]

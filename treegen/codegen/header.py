@@ -77,6 +77,8 @@ def _some(labels: Sequence[Label]) -> str:
 
 
 def _wrap(text: str, indent: str = "") -> list[str]:
+    if len(indent + text) <= _WIDTH:  # textwrap is slow
+        return [indent + text]
     return textwrap.wrap(
         text, _WIDTH, initial_indent=indent, subsequent_indent=indent * 2, break_on_hyphens=False
     )

@@ -50,12 +50,15 @@ class Lowering:
         self.tests_nan = False  # whether some test uses `Syntax.is_nan`
         self.negates = False  # whether some test lets NaN pass by negating a comparison
         self._notes: list[str] = []
+        self._written: dict[tuple[Condition, ...], tuple[str, str]] = {(): ("", "")}
 
     def arms(self, tree: Tree, outcomes: Mapping[int, Any]) -> list[Arm]:
         arms: list[Arm] = []
+        written = self._written  # boosted trees make the same tests again and again
         for kind, depth, tests, outcome, _, _ in steps_of(tree, outcomes):
-            test, note = (self._comparison_alone(tests) or self.test(tests)) if tests else ("", "")
-            arms.append((kind, depth, test, note, outcome))
+            if not (code := written.get(tests)):
+                code = written[tests] = self._comparison_alone(tests) or self.test(tests)
+            arms.append((kind, depth, code[0], code[1], outcome))
         return arms
 
     def _comparison_alone(self, conditions: Sequence[Condition]) -> tuple[str, str] | None:

@@ -102,8 +102,7 @@ class Program:
         for tree, first in zip(model.trees, firsts, strict=True):
             before = (0.0,) * (tree.output - first)
             after = (0.0,) * (width - len(before) - len(tree.leaf_nodes[0].value))
-            for leaf in tree.leaf_nodes:
-                numbers += map(double, before + leaf.value + after)
+            numbers += [double(x) for leaf in tree.leaf_nodes for x in before + leaf.value + after]
         return Leaves(width, numbers, list(map(str, firsts)) if any(firsts) else [])
 
     def output_stage(self, scores: Mapping[str, str] | None = None) -> dict[str, Any]:

@@ -25,7 +25,8 @@ def bound(feature: Feature, threshold: float, above: bool, *, integers: bool = F
     strict: Literal[">=", "<"] = ">=" if above else "<"
     if feature.in_seconds:  # all of a threshold's second is below it
         return Bound(strict, threshold + 1, f"{strict} {moment_text(feature, threshold + 1)}")
-    as_given = Bound(">" if above else "<=", threshold)
+    # Nearly every split of a forest ends in this, and `Bound(...)` takes twice as long.
+    as_given = tuple.__new__(Bound, (">" if above else "<=", threshold, ""))
     rounded = float(f"{threshold:.7g}")  # more digits than these are hard to read
     if rounded == threshold or abs(threshold) >= 2**53:
         return as_given

@@ -45,7 +45,7 @@ class NumberSplit(NamedTuple):
         """The values that take this branch."""
         if len(self.thresholds) == 1:  # nearly always, and much faster than the general case
             span = (self.thresholds[0], inf) if branch else (-inf, self.thresholds[0])
-            return Within(self.feature, (span,), self.missing == branch)
+            return tuple.__new__(Within, (self.feature, (span,), self.missing == branch))
         spans = tuple(pairwise((-inf, *self.thresholds, inf)))
         return Within(self.feature, spans[branch::2], self.missing == branch)
 
