@@ -45,12 +45,14 @@ def test_the_lookup_reads_a_category_as_the_model_does(tmp_path):
         Feature("size", "category", (4, 2.5), spelling=Spelling(missing=("-1",))),
         Feature("plan", "category", ("basic", "voilà", "pro"), spelling=padded),
         Feature("code", "category", (" a", "NA")),
+        Feature("paid", "boolean", (False, True)),
     )
     ensemble = replace(SAMPLES["list"], features=features, trees=(Tree((Leaf((0.5, 0.5)),)),))
     codes = {
         "SIZE": {"4": 0, " 4.0 ": 0, "25e-1": 1, "0x4": -1, "5": -1, "-1.0": "nan", "Na": "nan"},
         "PLAN": {" pro\xa0 ": 2, "voilà": 1, "Pro": -1, "pr": -1, " ? ": "nan", "  ": "nan"},
         "CODE": {" a": 0, "a": -1, "NA": 1, "": "nan"},
+        "PAID": {"true": 1, "True": 1, " FALSE ": 0, "1": 1, "0.0": 0, "NA": "nan"},
     }
     calls = "".join(
         f'printf("%g ", model_category_code(MODEL_COLUMN_{column}, "{text}"));'

@@ -12,7 +12,7 @@ _SPACES = " \t\n\r"
 
 def lookups_context(model: Ensemble) -> dict[str, Any]:
     features = model.features
-    numeric = [f for f in features if f.kind == "category" and not f.has_text]
+    numeric = [f for f in features if f.categories and not f.has_text]  # booleans too
     trims = bool(numeric) or any(map(padding, features))
     lists: dict[str, str] = {}  # initialiser -> name, so that equal lists are written once
     numbers: list[tuple[str, str]] = []
@@ -29,13 +29,13 @@ def lookups_context(model: Ensemble) -> dict[str, Any]:
         if feature.categories and trims:
             spaces = padding(feature) if feature.has_text else _SPACES
             fields.append(list_of(f"padding_{position}", spaces))
-        if feature.kind == "category" and not feature.has_text:
+        if feature.categories and not feature.has_text:
             values = (*map(float, feature.categories), *missing_numbers(feature))
             numbers.append((f"numbers_{position}", lines([*map(double, values), "NAN"])))
             fields.append(numbers[-1][0])
         width = 3 + trims + bool(numeric)
         columns.append(braced(fields + ["NULL"] * (width - len(fields))))
-    words = (word for feature in numeric for word in missing_texts(feature))
+    words = (word for feature in numeric for word in (*missing_texts(feature), "false"))
     return {
         "feature_names": lines([string(feature.name) for feature in features] or ["NULL"]),
         "class_texts": _texts(model.classes),
