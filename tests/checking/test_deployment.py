@@ -182,6 +182,46 @@ def test_the_live_view_is_checked(db, trees):
     assert f"view {db.view}: differs" in fails(db.verify(newer, **options))
 
 
+WRAPPED = ["SELECT * FROM ({}\n) scored", "WITH scored AS ({}\n) SELECT * FROM scored"]
+IN_FILES = pytest.mark.parametrize("engine", ["sqlite", "duckdb"], indirect=True)
+
+
+@IN_FILES
+@pytest.mark.parametrize("trees", [1, 3])
+@pytest.mark.parametrize("wrapper", WRAPPED)
+def test_a_view_may_wrap_the_query(db, wrapper, trees):
+    db.create()
+    model = people_model(trees=trees)
+    query = db.emit(model, keep=["id"]).rstrip(";\n")
+    db.run(f"CREATE VIEW {db.view} AS {wrapper.format(query)}")
+    passes(db.verify(model, view=db.view, keep=["id"]))
+    assert f"view {db.view}: differs" in fails(db.verify(people_model(31.5, trees), view=db.view))
+
+
+@IN_FILES
+def test_a_view_is_read_by_its_own_column_names(db):
+    db.create()
+    query = db.emit(keep=["id"])
+    db.run(f"CREATE VIEW right_way (id, prediction) AS {query}")
+    db.run(f"CREATE VIEW swapped (prediction, id) AS {query}")
+    passes(db.verify(view="right_way"))
+    assert "view swapped: differs" in fails(db.verify(view="swapped"))
+
+
+@IN_FILES
+def test_a_limit_fails_though_no_sample_reaches_it(db):
+    db.create()
+    query = db.emit().rstrip(";\n")
+    db.run(f"CREATE VIEW {db.view} AS {query}\nLIMIT 50000")
+    assert "at most 50,000 rows" in fails(db.verify(view=db.view))
+
+
+@DUCKDB
+def test_the_report_says_that_a_files_view_was_not_read(db):
+    db.create()
+    assert f"view {db.view} was not read" in passes(db.verify(code=db.emit(view=db.view)))
+
+
 @POSTGRES
 def test_a_view_that_follows_a_renamed_table(db):
     db.create()

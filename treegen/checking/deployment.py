@@ -59,9 +59,14 @@ class Deployment:
             yield failure(subject, error)
 
     def _code(
-        self, subject: str, code: str, options: Mapping[str, Any], on_sample: bool = True
+        self,
+        subject: str,
+        code: str,
+        options: Mapping[str, Any],
+        on_sample: bool = True,
+        names: Sequence[str] = (),
     ) -> Iterator[Check]:
-        query = Query(self.model, code, self.database, options)
+        query = Query(self.model, code, self.database, options, names)
         if query.table not in self.columns:
             yield self._table(query)
         if query.table in self.columns:
@@ -155,7 +160,7 @@ class Deployment:
             return
         for setting in database.dialect.settings:
             database.configure(setting)
-        yield from self._code(subject, definition, options)
+        yield from self._code(subject, definition, options, names=names)
 
     def _stored_answers(self, view: str, query: Query) -> Check:
         """A table of answers has no query to run, so its rows are joined to those it came from."""

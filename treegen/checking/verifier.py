@@ -98,6 +98,8 @@ class Verifier:
                 self._notes.append(f"No table or view of yours was read: that needs {needed}.")
             if not self.csv_file:
                 return
+        elif options.get("view") and not view:
+            self._notes.append(f"The live view {options['view']} was not read: that needs `view=`.")
         with connect(url, options.get("dialect")) as database:
             deployment = Deployment(self.model, database, self._probes, self._data)
             if live:

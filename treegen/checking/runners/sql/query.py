@@ -17,12 +17,20 @@ from treegen.ir.trees import Ensemble
 
 
 class Query:
-    """SQL under test, in a session. `options` are those that it was emitted with."""
+    """SQL under test, in a session. `options` are those that it was emitted with.
+
+    `names` are those of a view's columns, which may differ from the names in its query.
+    """
 
     def __init__(
-        self, model: Ensemble, code: str, database: Database, options: Mapping[str, Any]
+        self,
+        model: Ensemble,
+        code: str,
+        database: Database,
+        options: Mapping[str, Any],
+        names: Sequence[str] = (),
     ) -> None:
-        self.model, self.database = model, database
+        self.model, self.database, self._names = model, database, list(names)
         self.statement = Statement(code, database.dialect)
         self.options = Options(**{**options, "dialect": database.key})
         self.columns = query_columns(model, self.options)
@@ -31,6 +39,8 @@ class Query:
             outputs = set(map(database.folded, self.columns.outputs))
             inputs = self.columns.inputs.values()
             self.kept = {name: name for name in inputs if database.folded(name) not in outputs}
+        if (limit := self.statement.limit) is not None:
+            raise CodeFailed(f"it answers for at most {limit:,} rows, not for every row")
         if "table" in options and not self._reads(options["table"]):
             read = ".".join(self.statement.table or ())
             raise CodeFailed(f"it reads the table {read!r}, not {options['table']!r}")
@@ -56,6 +66,8 @@ class Query:
         own = Result(results[0].names[len(extra) :], [row[len(extra) :] for row in rows])
         if self.statement.is_expression:
             own = own._replace(names=self.columns.outputs[:1])
+        elif len(self._names) == len(own.names):  # else a `*` has taken in the carried columns
+            own = own._replace(names=self._names)
         for place, name in enumerate(self.kept.values(), len(carried)):
             for row, (kept,) in zip(rows, _picked(own, [name], self.database), strict=True):
                 if repr(kept) != repr(row[place]):

@@ -24,7 +24,6 @@ class _Token(NamedTuple):
     word: str  # in upper case
     start: int
     end: int
-    depth: int  # the brackets that are open around it
 
 
 def recorded_options(code: str) -> dict[str, Any]:
@@ -72,7 +71,8 @@ class Statement:
         self._words = [token.word for token in self._tokens]
         if "INTO" in self._words:
             raise CodeFailed("the query must write to no table")
-        self._table = range(0) if self.is_expression else self._find_table()
+        self.limit: int | None = None  # on the rows that it gives
+        self._table, self._steps = (range(0), []) if self.is_expression else self._follow_rows()
         # The parts of the name of the table that it reads, unquoted. None for an expression.
         self.table = [self._name(place, dialect) for place in self._table[::2]] or None
 
@@ -86,7 +86,7 @@ class Statement:
         if _AFTER_TABLE.fullmatch("".join(words[self._table.stop :][:1])):
             source += f" {code[last.start : last.end]}"
         edits = [(first.start, last.end, source)]
-        for place in self._steps():
+        for place in self._steps:
             # The second part of a union gives no rows: it only keeps an engine from merging steps.
             columns = ["NULL"] * len(carried) if words[place - 1] == "ALL" else carried
             edits.append((tokens[place].end, tokens[place].end, f" {', '.join(columns)},"))
@@ -101,34 +101,44 @@ class Statement:
             position = end
         return "".join(pieces) + code[position : tokens[-1].end]
 
-    def _steps(self) -> list[int]:
-        """The places of the SELECTs that the rows pass through: those of WITH, then the last."""
+    def _follow_rows(self) -> tuple[range, list[int]]:
+        """The places of the table's name, and of the SELECTs that its rows pass through.
+
+        Those are the steps of WITH, the subqueries that enclose the table, and the last SELECT.
+        """
+        words, table, steps = self._words, range(0), list[int]()
+        carries_rows = [True]  # for the query, and each bracket that is open
+        for place, word in enumerate(words):
+            before = words[place - 1] if place else ""
+            if word == "(":
+                encloses = not table and before == "FROM" and words[place - 2] != "DISTINCT"
+                is_step = encloses or before in ("AS", "MATERIALIZED")
+                carries_rows.append(carries_rows[-1] and is_step)
+            elif word == ")" and len(carries_rows) > 1:
+                carries_rows.pop()
+            elif not carries_rows[-1]:
+                continue
+            elif word == "SELECT":
+                steps.append(place)
+            elif word == "FROM" and before != "DISTINCT" and not table:
+                table = self._name_at(place + 1)
+            elif word in ("LIMIT", "FIRST") and "".join(words[place + 1 : place + 2]).isdigit():
+                self.limit = int(words[place + 1])
+        if not table:
+            raise CodeFailed("the query must read from a table")
+        return table, steps
+
+    def _name_at(self, first: int) -> range:
+        """The places of the tokens of a table's name. Empty if a subquery stands there."""
         words = self._words
-        if words[0] == "SELECT":
-            return [0]
-
-        def is_step(place: int) -> bool:
-            named = words[place - 2 : place] in (["AS", "("], ["MATERIALIZED", "("])
-            depth = self._tokens[place].depth
-            return depth == 0 or (depth == 1 and (named or words[place - 1] == "ALL"))
-
-        return [place for place, word in enumerate(words) if word == "SELECT" and is_step(place)]
-
-    def _find_table(self) -> range:
-        """The places of the tokens of the name after the first step's FROM."""
-        words, tokens = self._words, self._tokens
-        select = words.index("SELECT")
-        for place in range(select, len(words) - 1):
-            same_depth = tokens[place].depth == tokens[select].depth
-            if words[place] == "FROM" and same_depth and words[place - 1] != "DISTINCT":
-                # PostgreSQL stores a join in brackets.
-                first = last = next(n for n in range(place + 1, len(words)) if words[n] != "(")
-                while words[last + 1 : last + 2] == ["."] and words[last + 2 :]:
-                    last += 2
-                if words[first] not in ("SELECT", "WITH"):
-                    return range(first, last + 1)
-                break
-        raise CodeFailed("the query must read from a table")
+        while words[first : first + 1] == ["("]:  # PostgreSQL stores a join in brackets
+            first += 1
+        if words[first : first + 1] in ([], ["SELECT"], ["WITH"]):
+            return range(0)
+        last = first
+        while words[last + 1 : last + 2] == ["."] and words[last + 2 :]:
+            last += 2
+        return range(first, last + 1)
 
     def _name(self, place: int, dialect: Dialect) -> str:
         text = self.code[self._tokens[place].start : self._tokens[place].end]
@@ -159,12 +169,9 @@ def _statements(code: str, dialect: Dialect) -> list[list[_Token]]:
     string = quoted("'", bool(dialect.escape or dialect.hex_string))
     names = "|".join(quoted(quote, dialect.name_escapes) for quote in '"`')
     statements: list[list[_Token]] = [[]]
-    depth = 0
     for found in re.finditer(rf"--[^\n]*|/\*.*?\*/|({string}|{names}|\w+|\S)", code, re.DOTALL):
         if (text := found[1]) == ";":
             statements.append([])
         elif text:
-            depth -= text == ")"
-            statements[-1].append(_Token(text.upper(), *found.span(), depth))
-            depth += text == "("
+            statements[-1].append(_Token(text.upper(), *found.span()))
     return [tokens for tokens in statements if tokens]
