@@ -1,11 +1,12 @@
 """Each row's weight in learning."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from numbers import Real
 
 import numpy as np
 
 from treegen.ir.errors import TreegenError
+from treegen.ir.labels import find_class
 from treegen.learners.arrays import Floats
 from treegen.tables.columns import listing
 from treegen.tables.training import Training
@@ -55,12 +56,11 @@ def class_factors(training: Training, by_class: object) -> Floats:
 
 
 def class_position(training: Training, label: object, option: str) -> int:
-    """Of a class that an option names. Its text will do, which is all a command line can give."""
+    """Of a class that an option names."""
     if not training.classes:
         raise TreegenError(f"`{option}=` needs classes, and {training.target_name!r} is a number")
-    for position, known in enumerate(training.classes):
-        if isinstance(label, Hashable) and label in (known, str(known)):
-            return position
+    if (position := find_class(training.classes, label)) is not None:
+        return position
     raise TreegenError(
         f"`{option}=` names {label!r}, but the classes are {listing(training.classes)}"
     )
