@@ -128,7 +128,7 @@ def opened(
     a model, with one that may be absent, or else the options of `read_table`.
     """
     from treegen.databases import connect, files
-    from treegen.databases.duckdb import DuckDB, RelationConnection
+    from treegen.databases.duckdb import RelationSession
     from treegen.databases.open_table import OpenTable
     from treegen.databases.spark import Spark
 
@@ -138,9 +138,8 @@ def opened(
         raise TreegenError("`into=` makes a table in a database; for files, give `output=`")
     with ExitStack() as stack:
         if library == "duckdb":
-            relation = RelationConnection(data)
-            duckdb = stack.enter_context(closing(DuckDB(None, borrowed=relation)))
-            yield OpenTable.of_query(duckdb, f"SELECT * FROM {relation.view}")
+            session = stack.enter_context(closing(RelationSession(data)))
+            yield OpenTable.of_query(session, f"SELECT * FROM {session.view}")
         elif library == "spark":
             spark = stack.enter_context(closing(Spark(None, borrowed=data.sparkSession)))
             yield OpenTable.of_query(spark, f"SELECT * FROM {spark.view_of(data)}")

@@ -1,6 +1,7 @@
 """DuckDB, in memory or in a file."""
 
 from collections.abc import Generator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -82,22 +83,30 @@ class DuckDB(Database):
         return table
 
 
-class RelationConnection:
-    """Runs SQL where a relation lives, with the relation as the temporary view `view`.
+class RelationSession(DuckDB):
+    """Runs SQL where a user's relation lives, with the relation as the temporary view `view`.
 
     A relation does not give its connection away, but it runs any statement on it.
     """
 
     def __init__(self, relation: Any) -> None:
-        self._relation, self.view = relation, unique_name("relation")
-
-    def execute(self, sql: str) -> Any:
-        result = self._relation.query(self.view, sql)
-        return _NoResult if result is None else result
+        super().__init__(None, borrowed=relation)
+        self.view = unique_name("relation")
 
     def close(self) -> None:
-        self.execute(f"DROP VIEW IF EXISTS {self.view}")
+        with suppress(Exception):  # an error may have ended the user's transaction, and the view
+            self._execute(f"DROP VIEW IF EXISTS {self.view}")
 
+    def _execute(self, sql: str, *parameters: Any) -> Result:
+        result = self._connection.query(self.view, sql)
+        return Result([], []) if result is None else fetched(result)
 
-class _NoResult:
-    description = None
+    def _frames(self, sql: str) -> Generator[pd.DataFrame]:
+        """Only one batch: this is for samples."""
+        yield self._connection.query(self.view, sql).df()
+
+    def _create_table(self, name: str, select: str, exists: bool) -> None:
+        """One statement, as the user may have a transaction open."""
+        self._execute(
+            f"CREATE {'OR REPLACE ' if exists else ''}TABLE {self.table(name)} AS {select}"
+        )
