@@ -89,6 +89,7 @@ class Database(ABC):
     in_utc: ClassVar[str] = "{}"  # a timestamp with a zone as one without, whatever the session's
     # For each row an integer below DRAW_RANGE, which `seed` and the order of the rows decide.
     draw: ClassVar[str] = f"(ROW_NUMBER() OVER () * 1103515245 + {{seed}}) % {DRAW_RANGE}"
+    creates_atomically: ClassVar[bool] = True  # a failed CREATE TABLE AS leaves no table
     scan_settings: ClassVar[tuple[str, ...]] = ()  # so that a table reads the same every time
 
     @_reporting_errors
@@ -231,19 +232,23 @@ class Database(ABC):
     def _create_table(self, name: str, select: str, exists: bool) -> None:
         """For an engine with no transactions over tables: the old one goes only at the end."""
         table = self.table(name)
-        if not exists:
+        if self.creates_atomically and not exists:
             self._execute(f"CREATE TABLE {table} AS {select}")
             return
         schema = [*map(self.name, literals.name_parts(name)[:-1])]
         new, old = (".".join([*schema, unique_name(role)]) for role in ("new", "old"))
         try:
             self._execute(f"CREATE TABLE {new} AS {select}")
-            self._swap(table, new, old)
+            if exists:
+                self._swap(table, new, old)
+            else:
+                self._execute(f"ALTER TABLE {new} RENAME TO {table}")
         except BaseException:
             with suppress(Exception):
                 self._execute(f"DROP TABLE IF EXISTS {new}")
             raise
-        self._execute(f"DROP TABLE {old}")
+        if exists:
+            self._execute(f"DROP TABLE {old}")
 
     def _swap(self, table: str, new: str, old: str) -> None:
         self._execute(f"ALTER TABLE {table} RENAME TO {old}")

@@ -22,6 +22,7 @@ class Trino(Database):
         "float32": "CAST({} AS DOUBLE)",
         "char": "rtrim(CAST({} AS VARCHAR))",
     }
+    creates_atomically = False  # it depends on the connector
     in_utc = "CAST({} AT TIME ZONE 'UTC' AS TIMESTAMP(9))"
 
     def _connect(self, url: str | None) -> Any:
