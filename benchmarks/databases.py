@@ -1,4 +1,4 @@
-"""Learning from a large table in DuckDB and on Spark. Needs Java, and 5 GB of disk.
+"""Learning from a large table in DuckDB and on Spark. Needs Java, and 2 GB of disk.
 
 The table is synthetic: 12 numbers, 2 categories and a class. The class follows a noisy mixture of
 steps, slopes and a product, so no tree is exactly right and more rows always help a little.
@@ -32,7 +32,8 @@ import logging, re, sys, time, treegen
 logging.disable(logging.WARNING)
 start = time.perf_counter()
 treegen.learn(treegen.Table(sys.argv[1], sys.argv[2]), "y").save(sys.argv[3])
-print(time.perf_counter() - start, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+took = time.perf_counter() - start
+print(took, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 

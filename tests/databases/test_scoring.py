@@ -50,7 +50,7 @@ def test_a_table_is_replaced_only_when_told_and_only_whole(
         treegen.predict_into(tree, stored, into)
     spoiled = warehouse.load(customers[:30].assign(calls=["1"] * 29 + ["many"]))
     for name in into, f"{into}_2":
-        with pytest.raises(TreegenError, match="many|calls"):
+        with pytest.raises(TreegenError, match=r"many|calls"):
             treegen.predict_into(tree, spoiled, name, replace=True)
     assert contents() == before
     with pytest.raises(Exception, match=f"{into.split('.')[-1]}_2"):
@@ -73,8 +73,8 @@ def test_the_table_that_is_read_is_never_replaced(duck, customers, tree):
     table = duck.load(customers[:20])
     with pytest.raises(TreegenError, match="the table that is read"):
         treegen.predict_into(tree, table, f"MAIN.{table.table}", replace=True)
+    query = Table(duck.url, query=f"FROM {table.table}")
     with pytest.raises(TreegenError, match="does not exist"):
-        query = Table(duck.url, query=f"FROM {table.table}")
         treegen.predict_into(tree, query, table.table, replace=True)
     assert duck.run(f"SELECT COUNT(*) FROM {table.table}") == [(20,)]
 
@@ -123,7 +123,7 @@ def test_a_lost_connection_leaves_the_old_table(warehouses, customers, tree):
             time.sleep(0.05)
 
     (cutter := threading.Thread(target=cut)).start()
-    with pytest.raises(TreegenError, match="PostgreSQL: .*connection") as error:
+    with pytest.raises(TreegenError, match=r"PostgreSQL: .*connection") as error:
         treegen.predict_into(tree, slow, old, replace=True)
     cutter.join()
     assert PASSWORD not in str(error.value)

@@ -108,7 +108,7 @@ def is_large(path: Path) -> bool:
     if not path.is_file() or not find_spec("duckdb"):
         return False
     if parquet.is_parquet(path):
-        return bool(find_spec("pyarrow")) and 8 * parquet.cell_count(path) >= LARGE_FILE
+        return 8 * parquet.cell_count(path) >= LARGE_FILE
     return path.stat().st_size >= LARGE_FILE
 
 

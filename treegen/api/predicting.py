@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from treegen.api.engines import Table, in_engine, opened
 from treegen.codegen.sql.options import PREDICTION, rule_id_names
 from treegen.files import check_outputs, write_files
-from treegen.ir.errors import TreegenError, require
+from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature
 from treegen.ir.rules import require_probabilities
 from treegen.model import Model
@@ -165,7 +165,9 @@ def _csv(chunks: Iterable[Chunk], answers: _Answers) -> Iterator[str]:
 
 def _arrow_columns(chunks: Iterable[Chunk], answers: _Answers) -> Iterator[dict[str, Any]]:
     """Kept columns have the types that they had in Parquet; from any other file they are text."""
-    arrow, names = require("pyarrow", "parquet"), None
+    import pyarrow as arrow
+
+    names = None
     for chunk in chunks:
         names = names or _header(chunk.kept, answers)
         if len(set(names)) < len(names):

@@ -1,5 +1,6 @@
 """`shorten`, `distill` and `recount`: each makes a new model from one that exists."""
 
+import logging
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
@@ -41,7 +42,14 @@ def shorten(
     if wanted and not ensemble.classes:
         raise TreegenError("this model predicts a number, so it has no `classes=` to choose")
     short = Model(shortened(ensemble, [class_named(ensemble, label) for label in wanted]))
-    return short if data is None else recount(short, data, target=target)
+    if data is not None:
+        return recount(short, data, target=target)
+    if unknown := sum(rule.support is None for rule in short.rules):
+        logging.getLogger("treegen").info(
+            f"The figures of {unknown} of the rules do not follow from the model's; "
+            "`data=` counts them"
+        )
+    return short
 
 
 def distill(

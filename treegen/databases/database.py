@@ -177,6 +177,11 @@ class Database(ABC):
         """
         return self._load_csv(path, types)
 
+    @contextmanager
+    def scanning(self, table: str, columns: int) -> Iterator[None]:
+        """For the time of one plain pass over a table."""
+        yield
+
     def same_table(self, a: str, b: str) -> bool:
         """Whether two names are one, given the session's schema."""
         first, second = ([*map(self.folded, literals.name_parts(name))] for name in (a, b))

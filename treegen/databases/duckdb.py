@@ -1,7 +1,7 @@
 """DuckDB, in memory or in a file."""
 
-from collections.abc import Generator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -32,6 +32,21 @@ class DuckDB(Database):
     embedded = True
     readings: ClassVar[Mapping[TypeKind, str]] = {"zoned": "timezone('UTC', {})"}
     in_utc = readings["zoned"]
+
+    @contextmanager
+    def scanning(self, table: str, columns: int) -> Iterator[None]:
+        """DuckDB would keep every block that it reads, in this process, up to 80% of memory."""
+        if self.view_definition(table):  # it may need memory for a join
+            yield
+            return
+        settings = "SELECT current_setting('memory_limit'), current_setting('threads')"
+        [(before, threads)] = self.query(settings).rows
+        # Each thread holds a few blocks of 256 KiB for each column.
+        self.configure(f"SET memory_limit = '{128 + 2 * threads * columns} MiB'")
+        try:
+            yield
+        finally:
+            self.configure(f"SET memory_limit = '{before}'")
 
     def _connect(self, url: str | None) -> Any:
         path = file_of(url) if url else ""

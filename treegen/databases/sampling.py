@@ -6,6 +6,7 @@ real shares. Nothing is sorted, so the engine needs no memory for it.
 """
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from numbers import Integral
 from random import Random
 from typing import NamedTuple
@@ -116,4 +117,5 @@ def _rows_drawn(table: OpenTable, values: Sequence[str], limit: str, seed: int) 
     # period, such as seven rows for each week, could fall in with.
     taken = f"draw * draw % {DRAW_RANGE} < c{len(values)}"
     sql = f"SELECT {', '.join(named)} FROM ({drawn}) d WHERE {taken}"
-    return pd.concat(database.frames(sql), ignore_index=True)
+    with database.scanning(table.name, len(values)) if table.name else nullcontext():
+        return pd.concat(database.frames(sql), ignore_index=True)

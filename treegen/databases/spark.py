@@ -81,7 +81,6 @@ class Spark(Database):
 
     def _frames(self, sql: str) -> Generator[pd.DataFrame]:
         """Only one batch: this is for samples."""
-        require("pyarrow", "parquet")
         yield parquet.to_frame(self._connection.sql(sql).toArrow())
 
     def _exists(self, name: str) -> bool:
