@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import treegen
 from tests.conftest import EXAMPLES
-from tests.strategies import decoded, encoded_rows, ensembles
+from tests.strategies import any_models, decoded, encoded_rows
 from treegen.api.unread import unread
 from treegen.ir import reference
 
@@ -62,7 +62,7 @@ def test_each_rule_is_scored_on_the_new_rows(churn):
 
 @given(st.data())
 def test_any_model_is_perfect_against_the_reference(data):
-    ensemble = data.draw(ensembles())
+    ensemble = data.draw(any_models())
     rows = data.draw(encoded_rows(ensemble))
     answers = [answer.prediction for answer in reference.evaluate(ensemble, rows)]
     result = treegen.evaluate(treegen.Model(ensemble), decoded(ensemble, rows), target=answers)

@@ -113,3 +113,13 @@ def test_both_languages_have_the_same_words():
         for name in ("words.en.jinja", "words.zh.jinja")
     ]
     assert names[0] == names[1]
+
+
+@pytest.mark.parametrize("name", SAMPLES)
+@settings(max_examples=2)
+@given(data=st.data())
+def test_every_kind_of_model_has_a_report_on_held_out_rows(name, data):
+    ensemble = SAMPLES[name]
+    model, rows = treegen.Model(ensemble), decoded(ensemble, data.draw(encoded_rows(ensemble)))
+    page = treegen.report(model, rows, target=model.predict(rows)[::-1], held_out=True)
+    assert f"Scores on {len(rows)} held-out rows" in page

@@ -83,3 +83,9 @@ def test_what_cannot_be_blended_is_refused(sklearn, iris):
     forest = sklearn.ensemble.RandomForestClassifier(2).fit(iris.iloc[:, :4], iris["species"])
     with pytest.raises(treegen.TreegenError, match="single tree"):
         treegen.convert(forest).predict_proba(iris, soft=0.1)
+
+
+def test_decided_labels_are_not_scored_softly(iris):
+    model = treegen.decide(treegen.learn(iris, "species"), costs={iris["species"].iloc[-1]: 50})
+    with pytest.raises(treegen.TreegenError, match="decided or edited"):
+        treegen.evaluate(model, iris, soft=0.1)

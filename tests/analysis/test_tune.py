@@ -136,3 +136,18 @@ def test_copies_of_a_row_do_not_give_away_its_answer():
     table = pd.concat([noise.assign(y=random.choice(["a", "b"], 100))] * 4)
     grid = {"max_depth": [None], "criterion": "gini", "min_samples_leaf": 1}
     assert treegen.tune(table, "y", prune=False, **grid).best.scores.accuracy < 0.7
+
+
+def test_a_list_is_tuned_without_depths(iris):
+    tuning = treegen.tune(iris, "species", algorithm="list", folds=2, min_samples_leaf=[1, 30])
+    assert len(tuning.trials) == 2
+    assert tuning.model.ensemble.is_list
+    assert "None" not in str(tuning)
+
+
+def test_a_positive_class_is_tuned_by_its_brier_score(sklearn, churn):
+    train, test = churn[:600], churn[600:]
+    grid = {"max_depth": [1, 3], "criterion": "gini", "min_samples_leaf": 5}
+    tuning = treegen.tune(train, "churn", test=test, positive="yes", **grid)
+    pair = test["churn"] == "yes", tuning.model.predict_proba(test)[:, 1]
+    assert tuning.best.loss == pytest.approx(sklearn.metrics.brier_score_loss(*pair))

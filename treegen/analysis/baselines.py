@@ -52,12 +52,12 @@ def _naive_bayes(training: Training, columns: Mapping[int, Floats], n: int) -> N
 
 
 def _as_numbers(feature: Feature, known: Floats, asked: Floats) -> Floats:
-    """Both parts as a matrix: an indicator per category, or the number with gaps at the mean."""
+    """Both parts as a matrix: an indicator per category, or the number (its mean if missing)."""
     column = np.concatenate([known, asked])[:, None]
     present = known[abs(known) < _LARGEST]
     if not feature.ordered:
         commonest = np.argsort(-np.bincount(present.astype(np.intp)), kind="stable")
-        return np.equal(column, commonest[:_MOST_INDICATORS]).astype(np.float64)
+        return np.asarray(column == commonest[:_MOST_INDICATORS], np.float64)
     filled = np.where(abs(column) < _LARGEST, column, present.mean() if len(present) else 0.0)
     # GaussianNB smooths by the largest variance, and that of seconds would drown every column.
     return filled / _SECONDS_A_YEAR if feature.kind == "date" else filled

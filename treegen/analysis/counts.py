@@ -51,11 +51,11 @@ class Counts:
 
     @property
     def rows(self) -> int:
-        return round(self.groups.rows.sum())
+        return round(float(self.groups.rows.sum()))
 
     @property
     def answered(self) -> int:
-        return round(self.groups.answered.sum())
+        return round(float(self.groups.answered.sum()))
 
 
 def groups_of(

@@ -76,7 +76,8 @@ def drift_of(model: Ensemble, counts: Counts) -> Drift:
 
 def _column_drift(feature: Feature, count: ColumnCount, rows: int, trained: float) -> ColumnDrift:
     missing, unseen, before = count.missing / rows, count.unseen / rows, feature.missing_share
-    shifted = unseen >= _LEAST_RISE or lost_column_note(feature, rows, *map(round, count))
+    is_lost = lost_column_note(feature, rows, round(count.missing), round(count.unseen))
+    shifted = unseen >= _LEAST_RISE or bool(is_lost)
     if before is not None and missing - before >= _LEAST_RISE:
         shifted = shifted or _differ(missing, rows, before, trained or rows)
     return ColumnDrift(feature.name, float(missing), before, float(unseen), bool(shifted))

@@ -90,7 +90,9 @@ def _axis(model: Ensemble, position: int, column: Floats) -> Axis:
     feature = model.features[position]
     if not feature.ordered:
         # Every category counts once more, so that those absent from the data come last.
-        codes = np.concatenate([column[column >= 0], np.arange(len(feature.categories))])
+        codes = np.concatenate(
+            [column[column >= 0], np.arange(len(feature.categories), dtype=np.float64)]
+        )
         shown = np.sort(_by_frequency(codes)[:MOST_CATEGORIES])
         return Axis(feature, np.arange(len(shown) + 1.0) - 0.5, shown)
     cuts = thresholds_of(model, position)

@@ -54,8 +54,8 @@ def report_page(
     title: str | None,
 ) -> str:
     positive = default_positive(model) if positive is None else positive
-    counts = sample and counts_of(model, sample)
-    result = counts and evaluate_counts(model, counts, held_out, positive)
+    counts = counts_of(model, sample) if sample else None
+    result = evaluate_counts(model, counts, held_out, positive) if counts else None
     opening = _opening(model, counts, result, positive)
     book = Rulebook(_as_shown(model, counts, result, positive), lang)
     shares = importance(model, (sample.columns, len(sample.actual)) if sample else None)

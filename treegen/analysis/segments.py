@@ -53,7 +53,7 @@ def _best_of_each_class(groups: Groups) -> list[tuple[int, int | None]]:
     for place in np.argsort(-correct, kind="stable").tolist():
         if correct[place]:
             best.setdefault(int(groups.predicted[place]), place)
-    return [(place, label) for label, place in best.items()][:MOST_SEGMENTS]
+    return [(best[label], label) for label in list(best)[:MOST_SEGMENTS]]
 
 
 def _sums(groups: Groups, label: int | None) -> Floats:

@@ -51,8 +51,8 @@ def counts_of(model: Ensemble, sample: Sample) -> Counts:
         groups = row_groups(sample, predicted, probabilities)
     by_column = {
         position: ColumnCount(
-            np.count_nonzero(np.isnan(column)),
-            0 if model.features[position].ordered else np.count_nonzero(column == UNSEEN),
+            int(np.count_nonzero(np.isnan(column))),
+            0 if model.features[position].ordered else int(np.count_nonzero(column == UNSEEN)),
         )
         for position, column in columns.items()
     }

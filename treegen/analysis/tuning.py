@@ -17,6 +17,7 @@ from treegen.learners.fit import fit
 from treegen.learners.folds import assign_folds
 from treegen.learners.settings import Settings
 from treegen.learners.weights import class_factors, row_weights
+from treegen.runtime.plan import predictor_for
 from treegen.tables.training import Training
 
 
@@ -66,6 +67,8 @@ def compare(
     baselines = baselines_for(training)
     guesses = {name: np.empty_like(sample.actual) for name in baselines}
     predicted = np.empty((len(grid), n), sample.actual.dtype)
+    # A rare class may never be predicted, so a model for one is judged by its probabilities.
+    brier = None if grid[0].positive is None else np.empty((len(grid), n))
     seconds, leaves = [0.0] * len(grid), [0] * len(grid)
     for done, rows in enumerate(tested):
         known = training if test else training.take(np.delete(np.arange(n), rows))
@@ -78,13 +81,17 @@ def compare(
             seconds[i] += perf_counter() - start
             leaves[i] += len(model.trees[0].leaves)
             predicted[i, rows] = predictions(model, columns, len(rows))
+            if brier is not None:
+                positive = model.provenance.positive
+                shares = predictor_for(model).predict_proba(columns, len(rows))[:, positive]
+                brier[i, rows] = np.square(shares - (sample.actual[rows] == positive))
             if progress:
                 progress((done + (i + 1) / len(grid)) / rounds)
     weights = _weights(training, grid[0], test)
     trials = []
     for i, (settings, guess) in enumerate(zip(grid, predicted, strict=True)):
         errors = guess != sample.actual if classes else np.square(guess - sample.actual)
-        loss = float(np.mean(errors * weights))
+        loss = float(np.mean((errors if brier is None else brier[i]) * weights))
         scores = _score(sample, guess, classes)
         trials.append(Trial(settings, seconds[i] / rounds, leaves[i] / rounds, scores, loss))
     simple = {name: _score(sample, guess, classes) for name, guess in guesses.items()}

@@ -66,7 +66,7 @@ def decide(
         raise TreegenError("`min_precision=` is measured on answers, so give a table with them")
     result = decided(ensemble, decision, counts)
     if counts and decision.positive is not None:
-        if counts.band_tops is not None:  # the cut may fall inside a band
+        if data is not None and counts.band_tops is not None:  # the cut may fall inside a band
             counts = counts_for(result, data, target, need_answers=False)
             labels = counts.groups.predicted
         else:

@@ -123,10 +123,11 @@ def tune(
         categorical=categorical,
         sample_weight=sample_weight,
     )
+    has_depth = "max_depth" in Settings(**options).method.options
     grid = [
         settings
         for depth, measure, leaf in product(
-            _choices(max_depth, DEPTHS),
+            _choices(max_depth, DEPTHS if has_depth else [None]),
             _choices(criterion, [None]),  # which stands for each that the algorithm has
             _choices(min_samples_leaf, SMALLEST_LEAVES),
         )

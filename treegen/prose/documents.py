@@ -217,7 +217,3 @@ def _cell(value: object) -> object:
     if isinstance(value, str):
         return literals.inert(literals.visible(value))
     return literals.plain(value) if isinstance(value, float) else value
-
-
-# TRANSITIONAL: until api/learning.py names the new module.
-from treegen.prose.trace_text import trace_text as trace_text  # noqa: E402
