@@ -139,7 +139,7 @@ def test_copies_of_a_row_do_not_give_away_its_answer():
 
 
 def test_a_list_is_tuned_without_depths(iris):
-    tuning = treegen.tune(iris, "species", algorithm="list", folds=2, min_samples_leaf=[1, 30])
+    tuning = treegen.tune(iris, "species", algorithm="list", folds=2, min_samples_leaf=[1, 5])
     assert len(tuning.trials) == 2
     assert tuning.model.ensemble.is_list
     assert "None" not in str(tuning)
