@@ -87,10 +87,10 @@ def test_a_refused_output_leaves_the_others(cli):
 
 
 def test_a_full_disk_leaves_every_file(folder):
-    for name in "small.csv", "large.py":
+    for name in "small.dot", "large.py":
         Path(name).write_text("earlier")
     before = contents()
-    command = "treegen emit model.json --min-support 9999 -o small.csv -o large.py"
+    command = "treegen emit model.json --max-depth 0 -o small.dot -o large.py"
     done = shell(f"ulimit -f 1; {command}", 2, PYTHONDONTWRITEBYTECODE="1")
     assert done.stderr == "error: cannot write large.py: File too large\n"
     assert contents() == before
