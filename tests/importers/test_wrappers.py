@@ -190,3 +190,17 @@ def test_verify_tells_another_threshold_from_the_source():
         for cut in (0.2, 0.8)
     )
     assert not treegen.verify(treegen.convert(low), "python", source=high).ok
+
+
+def test_a_steep_isotonic_curve_does_not_hide_a_wrong_import():
+    x, y = table()
+    rows = x[["income", "a b"]]
+    fitted = CalibratedClassifierCV(booster("xgboost"), method="isotonic", cv=2)
+    fitted.fit(rows, y["binary"])
+    curve = fitted.calibrated_classifiers_[0].calibrators[0]
+    xs, ys = np.array([0.1, 0.45, 0.45001, 0.9], "float32"), np.array([0, 0.1, 0.8, 1], "float32")
+    curve.fit(xs, ys)
+    model = treegen.convert(fitted)
+    assert treegen.verify(model, "python", source=fitted).ok
+    curve.fit(xs, ys * 0.999)
+    assert not treegen.verify(model, "python", source=fitted).ok

@@ -15,6 +15,7 @@ from treegen.api.predicting import rows_for
 from treegen.checking.judging import Judge, failure
 from treegen.checking.result import Check, Verification
 from treegen.checking.runners import CodeFailed, Output, runner_for
+from treegen.checking.tolerance import float32_tolerance
 from treegen.checking.verifier import Verifier
 from treegen.databases import dialect_of
 from treegen.importers.fitted import class_of
@@ -132,4 +133,5 @@ def _check_source(judge: Judge, source: object, sample: Any) -> Check:
     if not len(answers.rows):
         return failure(subject, CodeFailed("it refused every row"))
     output = Output(None, answers.predictions, answers.probabilities)
-    return judge.check(subject, output, np.asarray(answers.rows), answers.tolerance, answers.floor)
+    allowance = float32_tolerance(model, rows) if answers.adds_in_float32 else ()
+    return judge.check(subject, output, np.asarray(answers.rows), *allowance)

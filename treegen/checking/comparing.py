@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from decimal import Decimal
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,9 @@ from treegen.ir.features import Label
 from treegen.ir.trees import Ensemble
 
 TOLERANCE = 1e-9
-_FLOAT32_TOLERANCE = 1e-5
+FLOAT32_TOLERANCE = 1e-5
+
+Tolerance: TypeAlias = float | NDArray[np.float64]  # for all rows, or a column with one for each
 
 
 class Mismatch(NamedTuple):
@@ -25,7 +27,7 @@ class Mismatch(NamedTuple):
 
 
 def compare(
-    model: Ensemble, expected: Expected, output: Output, tolerance: float, floor: float
+    model: Ensemble, expected: Expected, output: Output, tolerance: Tolerance, floor: float
 ) -> list[Mismatch]:
     """One entry for each thing that the output offers, even if no row of it is wrong.
 
@@ -33,7 +35,7 @@ def compare(
     """
     size, found = len(expected.predictions), []
     if output.float32:
-        tolerance = _FLOAT32_TOLERANCE
+        tolerance = FLOAT32_TOLERANCE
     shares, right_shares = output.probabilities, expected.probabilities
     if not model.has_probabilities:
         shares = None
@@ -62,7 +64,7 @@ def compare(
 
 
 def _wrong_labels(
-    model: Ensemble, expected: Expected, labels: Cells, tolerance: float, float32: bool
+    model: Ensemble, expected: Expected, labels: Cells, tolerance: Tolerance, float32: bool
 ) -> NDArray[np.bool_]:
     wrong = ~np.fromiter(map(_is_label, labels, expected.predictions), np.bool_)
     # Adding in another order may turn a near tie, but an exact one only in another precision.
@@ -81,7 +83,7 @@ def _is_label(cell: object, label: Label) -> bool:
 
 
 def _apart(
-    cells: Cells, expected: NDArray[np.float64], tolerance: float, floor: float
+    cells: Cells, expected: NDArray[np.float64], tolerance: Tolerance, floor: float
 ) -> NDArray[np.bool_]:
     got = _numbers(cells, expected.shape[1])
     with np.errstate(invalid="ignore", over="ignore"):

@@ -44,11 +44,7 @@ def expected_answers(model: Ensemble, columns: Columns, size: int) -> Expected:
             return Expected(rule_ids, predictions, nothing, nothing)
         shares = np.array([answer.probabilities for answer in answers])
         return Expected(rule_ids, predictions, shares[fired[0]], nothing)
-    scores = np.tile(model.base, (size, 1))
-    with np.errstate(over="ignore"):
-        for tree, rules in zip(model.trees, fired, strict=True):
-            terms = np.array([leaf.value for leaf in tree.leaf_nodes])
-            scores[:, tree.output : tree.output + terms.shape[1]] += terms[rules]
+    scores = _summed(model, fired, size)
     formulas = formulas_of(model.output, len(model.base))
     values = evaluate(formulas, scores)
     if not model.classes:
@@ -56,6 +52,20 @@ def expected_answers(model: Ensemble, columns: Columns, size: int) -> Expected:
     labels = [model.classes[index] for index in winners(model.output, values).tolist()]
     shares = evaluate(formulas, scores, probabilities=True)
     return Expected(rule_ids, labels, shares, _margins(model, values))
+
+
+def expected_scores(model: Ensemble, columns: Columns, size: int) -> Floats:
+    """What the trees add up to, before the output stage."""
+    return _summed(model, [_fired(tree, columns, size) for tree in model.trees], size)
+
+
+def _summed(model: Ensemble, fired: list[NDArray[np.int32]], size: int) -> Floats:
+    scores = np.tile(model.base, (size, 1))
+    with np.errstate(over="ignore"):
+        for tree, rules in zip(model.trees, fired, strict=True):
+            terms = np.array([leaf.value for leaf in tree.leaf_nodes])
+            scores[:, tree.output : tree.output + terms.shape[1]] += terms[rules]
+    return scores
 
 
 def _fired(tree: Tree, columns: Columns, size: int) -> NDArray[np.int32]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from treegen.checking.comparing import TOLERANCE, Mismatch, compare
+from treegen.checking.comparing import TOLERANCE, Mismatch, Tolerance, compare
 from treegen.checking.expected import expected_answers
 from treegen.checking.result import Check, Difference, Verification, printable
 from treegen.checking.runners import CodeFailed, Output, Rows
@@ -54,7 +54,7 @@ class Judge:
         subject: str,
         output: Output,
         answered: np.ndarray | None = None,
-        tolerance: float = TOLERANCE,
+        tolerance: Tolerance = TOLERANCE,
         floor: float = 1.0,
     ) -> Check:
         """`answered` lists the rows that the output is for, if not all."""
@@ -63,6 +63,7 @@ class Judge:
             answered = np.arange(self.rows.size)
         else:
             expected = expected.of_rows(answered)
+            tolerance = np.broadcast_to(tolerance, (self.rows.size, 1))[answered]
         mismatches = compare(self.model, expected, output, tolerance, floor)
         wrong = np.flatnonzero(np.any([mismatch.wrong for mismatch in mismatches], axis=0))
         # The user's own rows say more to them than probes do.

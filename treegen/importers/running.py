@@ -1,7 +1,7 @@
 """Asks a source model for its own predictions, to check a conversion against."""
 
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,18 +12,14 @@ from treegen.importers.objects import parts_of, unwrap
 from treegen.importers.source_input import floats_of, reread, typed
 from treegen.importers.views import FLOAT32, Flags, Values
 from treegen.ir.errors import TreegenError, require
-from treegen.ir.output import Affine, Average, Interpolate, Link, Step
 from treegen.ir.trees import Ensemble
-
-_TOLERANCE, _FLOAT32_TOLERANCE = 1e-9, 1e-5
 
 
 class SourceAnswers(NamedTuple):
     rows: Values  # positions of the rows that the source accepts; the rest is about these
     predictions: list[Any]
     probabilities: Values | None  # a column per class
-    tolerance: float  # of scores and probabilities, relative to them
-    floor: float  # or to this, for a score that is smaller
+    adds_in_float32: bool
 
 
 def run_source(fitted: Any, model: Ensemble, rows: pd.DataFrame, data: Any = None) -> SourceAnswers:
@@ -65,8 +61,7 @@ def run_source(fitted: Any, model: Ensemble, rows: pd.DataFrame, data: Any = Non
             f"the source model cannot predict these rows: {error!s:.300}{advice}"
         ) from error
     labels = [model.classes[i] for i in predictions] if model.classes else predictions.tolist()
-    tolerance, floor = _tolerance(model) if "xgboost" in libraries else (_TOLERANCE, 1.0)
-    return SourceAnswers(np.flatnonzero(accepted), labels, probabilities, tolerance, floor)
+    return SourceAnswers(np.flatnonzero(accepted), labels, probabilities, "xgboost" in libraries)
 
 
 def dense_rows(fitted: Any, matrix: Any) -> Values:
@@ -78,35 +73,6 @@ def dense_rows(fitted: Any, matrix: Any) -> Values:
     stored, absent = matrix.tocoo(), np.ones(rows.shape, bool)
     absent[stored.row, stored.col] = False
     return np.where(absent, np.nan, rows)
-
-
-def _tolerance(model: Ensemble) -> tuple[float, float]:
-    """XGBoost adds in float32. Such a sum is as rough as its terms, however near zero it ends."""
-    steps = model.output.steps + model.output.probability_steps
-    gain = max(1.0, _steepest(steps))
-    if model.classes:
-        return _FLOAT32_TOLERANCE * gain, 1.0
-    if any(isinstance(step, Link) for step in steps):
-        return _FLOAT32_TOLERANCE, gain
-    leaves = (leaf for tree in model.trees for leaf in tree.leaf_nodes)
-    terms = (*model.base, *(value for leaf in leaves for value in leaf.value))
-    return _FLOAT32_TOLERANCE, gain * max(1.0, *map(abs, terms))
-
-
-def _steepest(steps: Sequence[Step]) -> float:
-    """The most that calibration or scaling can multiply an error by."""
-    gain = 1.0
-    for step in steps:
-        match step:
-            case Affine(scales, _):
-                gain *= max(map(abs, scales))
-            case Link("logit"):
-                gain *= 100  # float32 holds a probability near 1, and so its log odds, roughly
-            case Interpolate(curves):
-                gain *= max((np.diff(ys) / np.diff(xs)).max(initial=0) for xs, ys in curves)
-            case Average(members, weights):
-                gain *= float(np.average(list(map(_steepest, members)), weights=weights))
-    return float(gain)
 
 
 def _accepted(
