@@ -132,6 +132,7 @@ def test_a_booster_with_its_missing_value(objective):
     rows = edge_rows(model, x)
     expected = booster.predict(xgb.DMatrix(rows, missing=-1))
     np.testing.assert_allclose(model.predict(rows), expected, rtol=1e-5, atol=1e-5)
+    assert treegen.verify(model, "python", source=booster).ok
 
 
 @pytest.fixture

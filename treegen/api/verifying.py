@@ -20,7 +20,7 @@ from treegen.checking.verifier import Verifier
 from treegen.databases import dialect_of
 from treegen.importers.fitted import class_of
 from treegen.importers.objects import unwrap
-from treegen.importers.running import dense_rows, run_source
+from treegen.importers.source_answers import dense_rows, run_source
 from treegen.ir.errors import TreegenError
 from treegen.model import Model
 from treegen.targets import options_of

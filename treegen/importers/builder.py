@@ -39,7 +39,7 @@ def build(source: SourceModel, columns: Columns) -> Ensemble:
         trees: list[Tree] = []
         for forest, own, to_tidy in zip(forests, used, untidy, strict=True):
             _check_leaves(forest, len(header.base))
-            splits = _splits(forest, views, own, features, columns.spellings)
+            splits = _splits(forest, views, own, features, columns.missing_as)
             trees += _trees(forest, splits, to_tidy, features)
     return replace(header, trees=tuple(trees))
 
@@ -130,7 +130,7 @@ def _splits(
     views: Sequence[View],
     used: list[int],
     features: Sequence[Feature],
-    spellings: Sequence[float | None],
+    missing_as: Sequence[float | None],
 ) -> Iterator[tuple[Values, Iterator[Any], bool]]:
     """Batches of positions, their nodes, and whether folding left every branch in use."""
     splits = np.flatnonzero(forest.left != -1)
@@ -141,19 +141,19 @@ def _splits(
     for i, positions in zip(used, by_view, strict=False):
         column, stages = views[i].column, views[i].stages
         key = None if features[column].ordered else column
-        batches[key, stages, spellings[column]].append(positions)
+        batches[key, stages, missing_as[column]].append(positions)
     column_of = np.array([view.column for view in views])
     has_codes = np.zeros(len(forest.left), bool)
     has_codes[list(forest.codes)] = True
     categories: dict[int, CategoryColumn] = {}
-    for (key, stages, spelling), parts in batches.items():
+    for (key, stages, missing_value), parts in batches.items():
         at = np.concatenate(parts)
         codes = {i: forest.codes[at[i]] for i in np.flatnonzero(has_codes[at]).tolist()}
         tests = Tests(forest.threshold[at], forest.missing_left[at], codes)
         tested = column_of[forest.view[at]].tolist()
         children = np.column_stack((forest.left[at], forest.right[at]))
         if key is None:
-            cuts, low_left, missing_left = on_numbers(tests, stages, spelling)
+            cuts, low_left, missing_left = on_numbers(tests, stages, missing_value)
             children[~low_left] = children[~low_left, ::-1]
             missing = (missing_left != low_left).astype(int).tolist()
             made = records(NumberSplit, tested, cuts, rows_of(children), missing)
@@ -161,7 +161,7 @@ def _splits(
             yield at, made, not constant
         else:
             if key not in categories:
-                categories[key] = CategoryColumn(features[key], spelling)
+                categories[key] = CategoryColumn(features[key], missing_value)
             groups, missing_branches, others = zip(
                 *categories[key].fold(tests, stages), strict=True
             )

@@ -27,9 +27,13 @@ from treegen.importers.views import (
 )
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
-from treegen.ir.features import Feature
+from treegen.ir.features import Feature, Refusal, narrowness
 from treegen.ir.nulls import with_null_words
 from treegen.ir.validate import check_size
+
+
+class DtypesRevised(Exception):
+    """A step showed that some raw columns are narrower than assumed, so reading starts again."""
 
 
 class Columns:
@@ -46,18 +50,20 @@ class Columns:
         self.names = list(names or ())
         self.missing = missing
         self.samples: dict[int, pd.Series[Any]] = {}
-        self.hints: dict[int, np.dtype[Any]] = {}  # dtypes that the model itself records
+        self.recorded_dtypes: dict[int, np.dtype[Any]] = {}  # by the model itself
         # How the source wants its input, as learned while reading it.
         self.own_names: list[str] = []
         self.pandas_categories: dict[int, Sequence[Any]] = {}
         self.relabelled: set[int] = set()  # pandas categories that a step changes on the way
         self.precisions: dict[int, np.dtype[Any]] = {}  # the type that each is first rounded to
         self.encoded: dict[int, list[Any]] = {}  # the values that an encoder knows
-        self.spellings: list[float | None] = []  # how each writes a missing value: NaN or None
+        self.missing_as: list[float | None] = []  # NaN or None, for each column
         self.intervals: dict[int, dict[str, Any]] = {}  # pd.cut's, by the text that names them
         # Views that a selector left out. An encoder before it still needs its own categories.
         self.dropped: list[View] = []
+        self.selected_from: list[Sequence[View]] = []  # the arrays that selectors were given
         self._data, self._target, self._typed = data, target, typed
+        self._dtypes_are_guessed = False  # no sample showed them, so a step's own record may
         self._raw_matrix: Matrix | None = None
         self._prepared: Matrix | None = None
 
@@ -77,6 +83,24 @@ class Columns:
     @property
     def is_sparse(self) -> bool:
         return self._raw_matrix is not None and self._raw_matrix.container == "sparse"
+
+    def fitted_as(self, matrix: Matrix, dtype: np.dtype[Any]) -> None:
+        """A step recorded this narrow type for its input. No step before it narrows a column."""
+        if not self._dtypes_are_guessed or self._raw_matrix is None:
+            return
+        raw = self._raw_matrix.views
+
+        def wide(views: Iterable[View]) -> set[int]:
+            return {view.column for view in views if view.dtype.itemsize > dtype.itemsize}
+
+        too_wide = wide(matrix.views)
+        for array in reversed(self.selected_from):  # a column left out would have widened the rest
+            if too_wide & wide(array):
+                too_wide |= wide(array)
+        if too_wide := too_wide & wide(raw):
+            views = (view.then(dtype=dtype) if view.column in too_wide else view for view in raw)
+            self._raw_matrix, self.dropped, self.selected_from = self._raw_matrix.of(views), [], []
+            raise DtypesRevised
 
     def advance(self, output: Matrix) -> None:
         """Whatever asks for columns next gets this output of a pipeline step."""
@@ -137,8 +161,8 @@ class Columns:
             return self._unnamed(self._data, count, own)
         self.names = self.names or found or own or [f"x{i}" for i in range(count)]
         shown = self._typed and any(sample.dtype.kind == "f" for sample in self.samples.values())
-        views = [View(i, self._dtype(i)) for i in range(count)]
-        return Matrix(views, dtypes_are_guessed=not shown)
+        self._dtypes_are_guessed = not shown
+        return Matrix([View(i, self._dtype(i)) for i in range(count)])
 
     def _unnamed(self, array: Any, count: int, own: list[str]) -> Matrix:
         if getattr(array, "shape", ())[1:] != (count,) or not hasattr(array, "dtype"):
@@ -181,7 +205,7 @@ class Columns:
         return dtype if isinstance(dtype, np.dtype) and dtype.kind in "biuf" else FLOAT64
 
     def features(
-        self, views: Sequence[View], used: Iterable[int], incomplete: set[int]
+        self, views: Sequence[View], used: Sequence[int], incomplete: set[int]
     ) -> list[Feature]:
         """One feature per column.
 
@@ -202,6 +226,9 @@ class Columns:
         for view in views:
             first = view.stages[0].rounds_to if view.stages else FLOAT64
             self.precisions[view.column] = max(first, self.precisions.get(view.column, first))
+        refusals: defaultdict[int, set[Refusal]] = defaultdict(set)
+        for i in used:
+            refusals[views[i].column].update(views[i].refuses)
         features = []
         for i, name in enumerate(self.names):
             own = [label for label in labels[i] if not is_missing(label)]
@@ -211,13 +238,23 @@ class Columns:
                 self.intervals[i] = {text: x for x in own for text in spellings_of(x)}
                 known = list(self.intervals[i])
             is_category = i in labelled or any(isinstance(label, str) for label in known)
-            features.append(self._feature(i, known if is_category else [], had_missing, rounded))
-            self.spellings.append(_missing_spelling(name, labels[i]))
+            feature = self._feature(i, known if is_category else [], had_missing, rounded)
+            features.append(self._refusing(i, feature, refusals[i]))
+            self.missing_as.append(_missing_as(name, labels[i]))
         return features
+
+    def _refusing(self, i: int, feature: Feature, refusals: set[Refusal]) -> Feature:
+        """Adds the refusals that apply to its kind. The sample's own type is never refused."""
+        if not refusals:
+            return feature
+        refusals = refusals - {"fractions"} if feature.ordered else refusals & {"fractions"}
+        if (sample := self.samples.get(i)) is not None:
+            refusals -= {narrowness(sample.dtype)}
+        return replace(feature, refuses=tuple(sorted(refusals)))
 
     def _feature(self, i: int, labels: list[Any], had_missing: bool, rounded: set[int]) -> Feature:
         name, sample = self.names[i], self.samples.get(i)
-        kind = self.hints.get(i, FLOAT64).kind if sample is None else sample.dtype.kind
+        kind = self.recorded_dtypes.get(i, FLOAT64).kind if sample is None else sample.dtype.kind
         had_missing |= sample is not None and bool(sample.isna().any())
         if kind == "b" and not any(isinstance(label, str) for label in labels):
             labels = [False, True]
@@ -241,7 +278,7 @@ def _reads_numbers(view: View) -> bool:
     return view.reader is None or view.reader.takes == "numbers"
 
 
-def _missing_spelling(name: str, labels: dict[Any, None]) -> float | None:
+def _missing_as(name: str, labels: dict[Any, None]) -> float | None:
     if None not in labels:
         return nan
     if nan in labels:

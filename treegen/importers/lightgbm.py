@@ -74,12 +74,8 @@ def read_text(
     forest = _forest(trees, len(how["base"]), factor, len(names))
     ranges = header["feature_infos"].split(" ")
     views = _views(matrix, forest, ranges, tail, columns)
-    if (
-        unnamed
-        and matrix.container == "frame"
-        and matrix.dtypes_are_guessed
-        and not columns.samples
-    ):
+    is_raw = matrix.container == "frame" and not any(view.stages for view in matrix.views)
+    if unnamed and is_raw and not columns.samples:
         _check_rounding_is_known(forest, ranges)
     zero_is_missing = as_missing(0.0)
     flush = () if matrix.container == "sparse" else (_FLUSH_TO_ZERO,)

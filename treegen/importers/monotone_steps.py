@@ -11,6 +11,7 @@ import numpy as np
 from treegen.importers.fitted import title
 from treegen.importers.sklearn_steps import indicator, standard_scaler
 from treegen.importers.views import FLOAT64, Matrix, Stage, Unsupported, Values, View, rounding_to
+from treegen.ir.features import Refusal
 
 _BELOW_ZERO, _BELOW_MINUS_ONE = nextafter(0, -inf), nextafter(-1, -inf)
 # Each of NumPy's functions, with the points at which it turns or its domain starts.
@@ -34,6 +35,7 @@ def _in_precision(
     function: Callable[[Values], Values],
     breaks: tuple[float, ...] = (),
     approximate: bool = False,
+    refuses: tuple[Refusal, ...] = ("narrow floats",),
 ) -> View:
     """The view after a function that is given numbers of this type."""
 
@@ -42,7 +44,8 @@ def _in_precision(
 
     error = 4 * float(np.finfo(dtype).eps) if approximate else 0.0
     first = () if dtype == FLOAT64 else (rounding_to(dtype),)
-    return view.then(*first, Stage(apply, breaks=breaks, error=error), dtype=dtype)
+    stage = Stage(apply, breaks=breaks, error=error, refuses=refuses)
+    return view.then(*first, stage, dtype=dtype)
 
 
 def _check_dense(step: Any, matrix: Matrix) -> None:
@@ -66,6 +69,8 @@ def _function(step: Any, matrix: Matrix) -> Matrix:
             f"functions, with no kw_args: {', '.join(sorted(f.__name__ for f in _FUNCTIONS))}"
         )
     _check_dense(step, matrix)
+    # NumPy takes the logarithm of an int16 in float32, and that of an int8 in float16.
+    refuses: tuple[Refusal, ...] = ("narrow floats", "narrow integers")
     views = []
     for view in matrix.views:
         dtype = function(np.ones(1, view.dtype)).dtype
@@ -76,7 +81,7 @@ def _function(step: Any, matrix: Matrix) -> Matrix:
             )
         working = dtype if dtype.kind == "f" else FLOAT64
         approximate = function in _APPROXIMATE_FUNCTIONS
-        view = _in_precision(view, working, function, _FUNCTIONS[function], approximate)
+        view = _in_precision(view, working, function, _FUNCTIONS[function], approximate, refuses)
         views.append(view.then(dtype=dtype))
     return Matrix(views, matrix.container)
 
@@ -116,7 +121,7 @@ def _bins(step: Any, matrix: Matrix) -> Matrix:
     views = []
     for i, view in enumerate(matrix.views):
         function = _at_least(-inf, _on_column(step, i, "bin_edges_", encode="ordinal"))
-        view = _in_precision(view, dtype, function)
+        view = _in_precision(view, dtype, function, refuses=())  # it only compares
         if step.encode == "ordinal":
             views.append(view)
         else:

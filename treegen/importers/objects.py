@@ -5,7 +5,7 @@ from contextlib import suppress
 from pkgutil import resolve_name
 from typing import Any
 
-from treegen.importers.columns import Columns
+from treegen.importers.columns import Columns, DtypesRevised
 from treegen.importers.fitted import class_of, fitted_part, title
 from treegen.importers.source_model import SourceModel
 from treegen.importers.steps import flattened, inner_steps, prepare
@@ -72,10 +72,13 @@ def read_fitted(fitted: Any, columns: Columns) -> SourceModel:
         from treegen.importers import spark
 
         return spark.read(fitted, columns)
-    try:
-        return read_part(fitted, columns)
-    except Unsupported as error:
-        raise Unsupported.listing([*_refusals(fitted), str(error)]) from error
+    while True:
+        try:
+            return read_part(fitted, columns)
+        except DtypesRevised:
+            continue  # each time a column gets narrower, so this ends
+        except Unsupported as error:
+            raise Unsupported.listing([*_refusals(fitted), str(error)]) from error
 
 
 def read_part(fitted: Any, columns: Columns) -> SourceModel:

@@ -36,7 +36,7 @@ def _scaled(matrix: Matrix, operations: list[_Operation]) -> Matrix:
                 operation(x, constants[column : column + 1], out=x)
             return x.astype(FLOAT64, copy=False)
 
-        return Stage(apply)
+        return Stage(apply, refuses=("narrow floats",))
 
     first = () if dtype == FLOAT64 else (rounding_to(dtype),)
     views = [view.then(*first, stage(i), dtype=dtype) for i, view in enumerate(matrix.views)]

@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 from importlib.util import find_spec
-from math import nan
+from itertools import pairwise
+from math import inf, nan, nextafter
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 
 from treegen.importers.builder import build
 from treegen.importers.columns import Columns
+from treegen.importers.fitted import class_of
 from treegen.importers.objects import read_fitted
 from treegen.importers.views import FLOAT16, FLOAT32, FLOAT64, Values
 from treegen.ir.errors import TreegenError
@@ -19,15 +21,17 @@ from treegen.ir.trees import Ensemble, NumberSplit
 _Cuts = dict[int, set[Any]]  # for each feature, its splits' thresholds or its categories
 
 
-def reread(fitted: Any, model: Ensemble, data: Any) -> Columns:
+def columns_as_imported(fitted: Any, model: Ensemble, data: Any) -> Columns:
     """Importing the source again tells how it wants each column.
 
     The first import may have had narrow floats, pandas categories or a sparse matrix as its
     sample. So with no `data`, this looks for the sample that gives the model's own thresholds.
     """
 
+    missing = _missing_marker(model) if class_of(fitted) == ("xgboost", "Booster") else None
+
     def attempt(sample: Any) -> tuple[Columns, _Cuts]:
-        columns = Columns([feature.name for feature in model.features], sample, None, None)
+        columns = Columns([feature.name for feature in model.features], sample, None, missing)
         return columns, _cuts(build(read_fitted(fitted, columns), columns))
 
     if data is not None:
@@ -52,6 +56,17 @@ def reread(fitted: Any, model: Ensemble, data: Any) -> Columns:
             if found == wanted:
                 return columns
     return readings[0][0]
+
+
+def _missing_marker(model: Ensemble) -> float | None:
+    """The `missing_value=` of a booster's import: the one float32 that a split sets apart."""
+    splits = (node for tree in model.trees for node in tree.nodes if isinstance(node, NumberSplit))
+    for low, high in (pair for split in splits for pair in pairwise(split.thresholds)):
+        with np.errstate(over="ignore"):
+            first, last = np.array([nextafter(low, inf), high]).astype(FLOAT32).tolist()
+        if first == last:
+            return float(last)
+    return None
 
 
 def _cuts(model: Ensemble) -> _Cuts:
@@ -93,7 +108,7 @@ def floats_of(column: "pd.Series[Any]") -> Values:
     return pd.to_numeric(column.astype(object), errors="coerce").to_numpy(float, na_value=nan)
 
 
-def typed(
+def source_table(
     frame: pd.DataFrame, model: Ensemble, columns: Columns, narrow: bool, given: Values | None
 ) -> Any:
     """With `narrow`, the source's arithmetic depends on getting narrow floats as such.
@@ -118,8 +133,8 @@ def typed(
         elif feature.ordered:
             cells[i] = floats_of(column).astype(floats)
         else:
-            values = column.where(column.notna(), columns.spellings[i])
-            if not feature.has_text and columns.spellings[i] is not None:
+            values = column.where(column.notna(), columns.missing_as[i])
+            if not feature.has_text and columns.missing_as[i] is not None:
                 values = values.astype(floats) if values.hasnans else values.infer_objects()
             cells[i] = values.astype("category") if i in columns.relabelled else values
     table = pd.DataFrame(cells).set_axis(columns.own_names or range(len(cells)), axis=1)

@@ -69,8 +69,8 @@ def _check_supported(step: Any) -> None:
 def _transform(step: Any, matrix: Matrix, columns: Columns) -> Matrix:
     """What the fitted step makes of its input."""
     _check_supported(step)
-    if matrix.dtypes_are_guessed and (narrow := _narrow_training_dtype(step)) is not None:
-        matrix = matrix.of(view.then(dtype=narrow) for view in matrix.views)
+    if (narrow := _narrow_training_dtype(step)) is not None:
+        columns.fitted_as(matrix, narrow)
     if class_of(step) in encoder_steps.ENCODERS:
         return encoder_steps.encode(step, matrix)
     if class_of(step) in _UNIONS:
@@ -81,11 +81,7 @@ def _transform(step: Any, matrix: Matrix, columns: Columns) -> Matrix:
         output = _COLUMN_STEPS[type(step).__name__](step, matrix)
     if output.container == "sparse" or type(step).__name__ == "FunctionTransformer":
         return output
-    if _gives_frames(step):
-        return replace(output, container="frame")
-    # After a selector, which computes nothing, the next step can still show the columns' type.
-    still_guessed = matrix.dtypes_are_guessed and _is_selector(step)
-    return replace(output.as_array(), dtypes_are_guessed=still_guessed)
+    return replace(output, container="frame") if _gives_frames(step) else output.as_array()
 
 
 def _gives_frames(step: Any) -> bool:
@@ -104,8 +100,9 @@ def _narrow_training_dtype(step: Any) -> np.dtype[Any] | None:
 
 
 def _selection(step: Any, matrix: Matrix, columns: Columns) -> Matrix:
-    if matrix.container == "frame" and not _gives_frames(step):
-        matrix = matrix.as_array()
+    if matrix.container != "frame" or not _gives_frames(step):
+        columns.selected_from.append(matrix.views)
+        matrix = matrix.as_array() if matrix.container == "frame" else matrix
     pairs = list(zip(matrix.views, step.get_support(), strict=True))
     columns.dropped += (view for view, kept in pairs if not kept)
     return matrix.of(view for view, kept in pairs if kept)

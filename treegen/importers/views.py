@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from treegen.ir.errors import TreegenError
-from treegen.ir.features import Feature
+from treegen.ir.features import Feature, Refusal
 
 # float64, or objects while a category column still holds its labels.
 Values: TypeAlias = NDArray[Any]
@@ -46,6 +46,7 @@ class Stage:
     labels: tuple[Any, ...] = ()
     rounds_to: np.dtype[Any] = FLOAT64  # the narrower type, for a stage that only rounds
     error: float = 0.0  # results that differ by less than this fraction may be out of order
+    refuses: tuple[Refusal, ...] = ()  # raw input that the library would treat otherwise
 
 
 class View(NamedTuple):
@@ -60,6 +61,14 @@ class View(NamedTuple):
     def reader(self) -> Stage | None:
         """The stage that decides whether the column is read as numbers or as labels."""
         return next((stage for stage in self.stages if stage.takes != "either"), None)
+
+    @property
+    def refuses(self) -> tuple[Refusal, ...]:
+        """After a rounding or a lookup, the type of the raw column no longer matters."""
+        for stage in self.stages:
+            if stage.refuses or stage.rounds_to != FLOAT64 or stage.takes == "labels":
+                return stage.refuses
+        return ()
 
     @property
     def labels(self) -> list[Any]:
@@ -78,7 +87,6 @@ class Matrix:
     stores_zeros: bool = False  # sparse, yet some of its zeros are stored
     # How many stages at the end of each view are scalers, which skip a sparse matrix's zeros.
     scalings: int = 0
-    dtypes_are_guessed: bool = False  # no sample showed them, so a step's own record may
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -219,7 +227,9 @@ def as_codes(known: Iterable[int], rounding: Callable[[Values], Values]) -> Stag
     def apply(values: Values) -> Values:
         return rounding(np.where(values == NEVER_SEEN, -1, values).astype(FLOAT64))
 
-    return Stage(apply, "labels", (-1.0, *edges), codes)
+    drops_fractions = rounding(np.array([0.5]))[0] == 0
+    refuses: tuple[Refusal, ...] = ("fractions",) if drops_fractions else ()
+    return Stage(apply, "labels", (-1.0, *edges), codes, refuses=refuses)
 
 
 def as_missing(value: float) -> Stage:

@@ -239,7 +239,7 @@ def _views(
         elif labels := columns.shown_categories(view):
             view = view.then(columns.named_codes(view, labels))
         elif kind in _RECORDED_DTYPES and not view.stages:
-            columns.hints[view.column] = _RECORDED_DTYPES[kind]
+            columns.recorded_dtypes[view.column] = _RECORDED_DTYPES[kind]
         views.append(view.then(*stages))
     return views
 

@@ -10,12 +10,21 @@ Splits see every value *encoded* as a float64, with NaN for a missing one:
 """
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 Label: TypeAlias = str | int | float | bool
 Kind: TypeAlias = Literal["number", "category", "boolean", "date", "time"]
+Refusal: TypeAlias = Literal["narrow floats", "narrow integers", "fractions"]
 
 UNSEEN = -1
+
+
+def narrowness(dtype: Any) -> Refusal | None:
+    """For a dtype of NumPy or pandas on which NumPy computes with less than float64."""
+    if dtype.kind == "f":
+        return "narrow floats" if getattr(dtype, "itemsize", 8) < 8 else None
+    is_narrow = dtype.kind in "biu" and getattr(dtype, "itemsize", 8) < 4
+    return "narrow integers" if is_narrow else None
 
 
 @dataclass(frozen=True)
@@ -46,6 +55,7 @@ class Feature:
     groups: tuple[tuple[str, tuple[int, ...]], ...] = ()  # sets of categories that a person named
     zero_one: bool = False  # training saw only 0 and 1
     open_ended: bool = False  # hand-written rules name these categories, and others are expected
+    refuses: tuple[Refusal, ...] = ()  # input for which an import would differ from its source
 
     @property
     def ordered(self) -> bool:

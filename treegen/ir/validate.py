@@ -8,7 +8,7 @@ from typing import get_args
 from treegen.ir import limits
 from treegen.ir.conditions import Among, Condition, Within
 from treegen.ir.errors import TreegenError
-from treegen.ir.features import Feature, Kind, Spelling
+from treegen.ir.features import Feature, Kind, Refusal, Spelling
 from treegen.ir.output import (
     Affine,
     Average,
@@ -168,6 +168,10 @@ def _check_feature(feature: Feature) -> None:
     check(feature.kind in get_args(Kind), f"{name} is of unknown kind {feature.kind!r}")
     flags = (feature.whole, feature.had_missing, feature.float32)
     check(set(map(type, flags)) == {bool}, f"the flags of {name} must be true or false")
+    is_known = isinstance(feature.refuses, tuple) and all(
+        refusal in get_args(Refusal) for refusal in feature.refuses
+    )
+    check(is_known, f"{name} refuses an unknown kind of input")
     _check_labels(categories, f"categories of {name}")
     check_size(len(categories), limits.MAX_CATEGORIES, f"categories in {name}")
     share = feature.missing_share

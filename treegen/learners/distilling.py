@@ -67,6 +67,7 @@ def _as_seen(feature: Feature, column: Floats) -> Feature:
         had_missing=len(present) < len(column),
         missing_share=1 - len(present) / len(column) if len(present) else None,
         float32=False,
+        refuses=(),
     )
 
 

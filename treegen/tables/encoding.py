@@ -23,6 +23,7 @@ from treegen.tables.columns import Column, Floats, distinct, listing, select
 from treegen.tables.dates import is_iso, iso_moments, looks_like_date
 from treegen.tables.drift import Drift, may_drift
 from treegen.tables.notation import Notation
+from treegen.tables.refusing import check_type, check_whole
 from treegen.tables.text import TextColumn, seconds_of_day
 
 ALREADY_NOTED = "treegen.noted"  # in a frame's attrs: its reader has counted unseen categories
@@ -40,6 +41,12 @@ def encode(
     columns, size = select(rows, [feature.name for feature in features], needed)
     pairs = list(zip(needed, columns, strict=True))
     encoded = {position: encode_column(column, features[position]) for position, column in pairs}
+    for position, column in pairs:
+        if (feature := features[position]).refuses:
+            # A matrix may have been widened as its columns were taken.
+            is_matrix = isinstance(rows, np.ndarray) and not rows.dtype.names
+            check_type(feature, rows.dtype if is_matrix else column.dtype)
+            check_whole(feature, column, encoded[position])
     drifting = [(i, column) for i, column in pairs if note and may_drift(features[i], encoded[i])]
     if drifting and not (isinstance(rows, pd.DataFrame) and ALREADY_NOTED in rows.attrs):
         drift = Drift()

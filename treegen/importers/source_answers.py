@@ -9,7 +9,7 @@ import pandas as pd
 
 from treegen.importers.fitted import class_of
 from treegen.importers.objects import parts_of, unwrap
-from treegen.importers.source_input import floats_of, reread, typed
+from treegen.importers.source_input import columns_as_imported, floats_of, source_table
 from treegen.importers.views import FLOAT32, Flags, Values
 from treegen.ir.errors import TreegenError, require
 from treegen.ir.trees import Ensemble
@@ -33,7 +33,8 @@ def run_source(fitted: Any, model: Ensemble, rows: pd.DataFrame, data: Any = Non
         raise TreegenError(f"a {type(estimator).__name__} cannot be run as a source")
     # A sparse matrix goes to the source as it is, and says nothing of how the model was imported.
     is_sparse = hasattr(data, "tocsr")
-    columns, parts = reread(fitted, model, None if is_sparse else data), list(parts_of(fitted))
+    columns = columns_as_imported(fitted, model, None if is_sparse else data)
+    parts = list(parts_of(fitted))
     libraries = {class_of(part)[0] for _, part in parts}
     narrow = any(steps for steps, _ in parts) or "lightgbm" in libraries
     known = {f.name: f.categories or columns.encoded.get(i) for i, f in enumerate(model.features)}
@@ -43,8 +44,10 @@ def run_source(fitted: Any, model: Ensemble, rows: pd.DataFrame, data: Any = Non
     def answer(frame: pd.DataFrame, given: Values | None = None) -> tuple[Values, Values | None]:
         with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
             if is_sparse and given is not None:
-                return _predict(fitted, estimator, data.tocsr()[given], model)
-            return _predict(fitted, estimator, typed(frame, model, columns, narrow, given), model)
+                table = data.tocsr()[given]
+            else:
+                table = source_table(frame, model, columns, narrow, given)
+            return _predict(fitted, estimator, table, model, columns.missing)
 
     accepted = _accepted(answer, rows, known, ordinary)
     try:
@@ -128,7 +131,7 @@ def _awkward(rows: pd.DataFrame, known: dict[str, Any]) -> Iterator[tuple[str, V
 
 
 def _predict(
-    fitted: Any, estimator: Any, rows: Any, model: Ensemble
+    fitted: Any, estimator: Any, rows: Any, model: Ensemble, missing: float | None
 ) -> tuple[Values, Values | None]:
     """Positions of the classes and their probabilities, or else the numbers."""
     kind = class_of(estimator)
@@ -138,7 +141,10 @@ def _predict(
         return spark.predict(fitted, rows)
     if kind == ("xgboost", "Booster"):
         matrix = require("xgboost", "xgboost").DMatrix(
-            rows, feature_types=estimator.feature_types, enable_categorical=True
+            rows,
+            missing=np.nan if missing is None else missing,
+            feature_types=estimator.feature_types,
+            enable_categorical=True,
         )
         output = estimator.predict(matrix, validate_features=False)
     elif kind == ("catboost", "CatBoost") and model.classes:
