@@ -168,7 +168,7 @@ def test_a_pickle_needs_its_flag_and_takes_names(cli):
     assert "--allow-pickle" in cli("emit tree.pkl", status=2).err
     named = "tree.pkl rows.csv --allow-pickle --feature-names size --class-names small,big"
     assert cli(f"predict {named}").out == "prediction\nsmall\nbig\n"
-    assert "--target" in cli(f"evaluate {named}", status=2).err
+    assert "No answers" in cli(f"evaluate {named}").out
     assert json.loads(cli(f"evaluate {named} --target kind --json").out)["accuracy"] == 1
 
 
@@ -184,15 +184,15 @@ def test_a_pickle_needs_its_flag_and_takes_names(cli):
         ("emit model.json --to cobol", "cobol"),
         ("emit model.json --to python --dialect duckdb", "--dialect; it is an option of sql"),
         ("emit model.json --to sql --template t.jinja", "not both"),
-        ("emit model.json --to numpy -o a.py -o a.sql", "several -o"),
+        ("emit model.json --to numpy -o a.py -o a.sql", "several outputs"),
         ("emit model.json --template nothing.jinja", "nothing.jinja"),
         ("verify model.json --to text", "text"),
         ("verify model.json --to python --code nothing.py", "nothing.py"),
         ("predict model.json tennis.csv", "support_calls"),
         ("predict model.json churn.csv --keep nothing", "nothing"),
         ("predict model.json churn.csv --keep plan,region", "repeat the option"),
-        ("predict model.json churn.csv -o out.xlsx", "name a .csv file"),
-        ("emit model.json --view risk", "-o model.sql"),
+        ("predict model.json churn.csv -o out.xlsx", "name a .csv or .parquet file"),
+        ("emit model.json --view risk -o m.md", "such as model.sql"),
         ("evaluate model.json churn.csv --target nothing", "nothing"),
         # The table does not exist, so these are found before any work.
         ("learn nothing.csv --target a -o a.docx", "a.docx"),

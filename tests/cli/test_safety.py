@@ -91,7 +91,7 @@ def test_a_full_disk_leaves_every_file(folder):
         Path(name).write_text("earlier")
     before = contents()
     command = "treegen emit model.json --max-depth 0 -o small.dot -o large.py"
-    done = shell(f"ulimit -f 1; {command}", 2, PYTHONDONTWRITEBYTECODE="1")
+    done = shell(f"ulimit -f 2; {command}", 2, PYTHONDONTWRITEBYTECODE="1")
     assert done.stderr == "error: cannot write large.py: File too large\n"
     assert contents() == before
 

@@ -20,7 +20,7 @@ _MOST_PIECES = 24  # of one box; past that it is not cut further, which only cos
 _MOST_DOUBTS = 40  # a rule that meets so many later ones with other labels is kept unexamined
 _CANDIDATES = 10  # rules compared for each choice
 _WINDOWS = (1, 4, 16, 1_000_000)  # how far an attempt may stray from the order of the regions
-_NOISE = 0.3  # the spread of the random factor on each choice
+_NOISE = 0.5  # the spread of the random factor on each choice
 # Rules worked out in all. It is a count and not a time, so that every run gives the same list.
 _LEAST_EFFORT, _EFFORT_PER_REGION = 6_000, 15
 

@@ -60,6 +60,12 @@ def test_max_conditions_and_min_samples_leaf_hold_for_every_rule():
     assert min(rule.support for rule in model.rules) >= 60
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_search_ends_where_rules_take_each_others_rows(seed):
+    iris = treegen.read_table(EXAMPLES / "iris.csv").sample(75, random_state=seed)
+    assert min(rule.support for rule in learn(iris, min_samples_leaf=30).rules) >= 30
+
+
 def test_weights_decide():
     frame = pd.DataFrame({"x": [0, 0, 1, 1] * 30, "y": ["a", "b", "a", "b"] * 30})
     assert learn(frame, sample_weight=[9, 1, 1, 9] * 30).predict({"x": [0, 1]}).tolist() == [

@@ -70,11 +70,14 @@ class RuleList:
         """Refit the rules and add new ones, until several tries in a row have added none."""
         patience = _PATIENCE + len(self.rules) // 8
         self.refit_all()
-        failures, added = 0, 0
+        failures, added, best = 0, 0, self.objective
         while failures < patience:
-            before = self.objective
+            # Only a new best counts. A refit may drop a rule that has too few rows left, and
+            # growing that rule again would go on for ever.
+            best = min(best, self.objective)
             self.grow_rule()
-            failures = 0 if self.objective < before - _TINY else failures + 1
+            failures = 0 if self.objective < best - _TINY else failures + 1
+            best = min(best, self.objective)
             added += not failures
             if added > len(self.rules) // 4 or (added and failures == patience):
                 self.refit_all()
