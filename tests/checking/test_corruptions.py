@@ -103,9 +103,13 @@ def test_corruptions_are_caught(model, name, extras, count):
     assert_caught(model, name, extras, count)
 
 
-@pytest.mark.parametrize(("name", "count"), [("go", 4), ("rust", 4), ("java", 2), ("csharp", 2)])
-def test_corruptions_are_caught_in_compiled_languages(name, count):
-    assert_caught(MODELS[0], name, {}, count)
+@pytest.mark.parametrize("name", ["go", "rust", "java", "csharp"])
+@pytest.mark.parametrize(
+    ("model", "count"), [(MODELS[0], 2), (MODELS[2], 1)], ids=["tree", "boosted"]
+)
+def test_corruptions_are_caught_in_compiled_languages(model, count, name):
+    """Few, as each corruption is compiled twice."""
+    assert_caught(model, name, {}, count)
 
 
 def assert_caught(model, name, extras, count):
