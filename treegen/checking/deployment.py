@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from treegen.checking.edges import thresholds_of
 from treegen.checking.judging import Judge, failure
 from treegen.checking.result import Check
 from treegen.checking.rows import joined, rows_of_data
@@ -20,7 +19,7 @@ from treegen.codegen.sql.options import ALL_COLUMNS
 from treegen.databases.database import Column, Database, DatabaseError, Result
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import UNSEEN
-from treegen.ir.trees import Ensemble
+from treegen.ir.trees import Ensemble, thresholds_of
 
 SAMPLE_ROWS = 10_000
 

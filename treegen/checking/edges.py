@@ -2,7 +2,6 @@
 
 import math
 from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
@@ -12,7 +11,7 @@ from typing import TypeAlias
 from treegen.ir.conditions import Among, Condition, Within
 from treegen.ir.features import UNSEEN, Feature
 from treegen.ir.inputs import missing_numbers
-from treegen.ir.trees import Conjunction, Ensemble, NumberSplit, Split
+from treegen.ir.trees import Ensemble, Split, thresholds_of
 
 # What a row must be like: feature -> a mask of the values allowed. Other features are free.
 Region: TypeAlias = dict[int, int]
@@ -97,17 +96,6 @@ class Edges:
         start = random.randrange((mask & -mask).bit_length() - 1, mask.bit_length())
         rest = mask >> start
         return start + (rest & -rest).bit_length() - 1
-
-
-def thresholds_of(model: Ensemble) -> defaultdict[int, set[float]]:
-    """By the position of the feature."""
-    thresholds = defaultdict[int, set[float]](set)
-    for tree in model.trees:
-        for node in tree.nodes:
-            for test in node.tests if isinstance(node, Conjunction) else [node]:
-                if isinstance(test, NumberSplit | Within):
-                    thresholds[test.feature].update(test.thresholds)
-    return thresholds
 
 
 def _present(feature: Feature, thresholds: set[float]) -> list[float]:

@@ -7,13 +7,12 @@ from decimal import Decimal
 
 import numpy as np
 
-from treegen.checking.edges import thresholds_of
 from treegen.checking.expected import expected_answers
 from treegen.checking.probes import probe_rows
 from treegen.checking.runners import Columns
 from treegen.ir.features import UNSEEN, Feature
 from treegen.ir.inputs import missing_numbers
-from treegen.ir.trees import Ensemble
+from treegen.ir.trees import Ensemble, thresholds_of
 
 _NUMBER_STEPS = [Decimal(10) ** -places for places in range(16)]
 _SECOND_STEPS = [Decimal(seconds) for seconds in (86_400, 3_600, 60, 1)]

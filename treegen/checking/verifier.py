@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from treegen.checking.deployment import Deployment
-from treegen.checking.edges import thresholds_of
 from treegen.checking.judging import Judge, codes_to_check, failure
 from treegen.checking.loading import NotLoaded, check_loaded
 from treegen.checking.probes import probe_rows
@@ -19,7 +18,7 @@ from treegen.checking.runners.sql.statement import names_a_table
 from treegen.checking.storing import in_float32, probe_roundings
 from treegen.codegen.sql.dialects import DIALECTS
 from treegen.databases import connect, dialect_of
-from treegen.ir.trees import Ensemble
+from treegen.ir.trees import Ensemble, thresholds_of
 
 
 class Verifier:

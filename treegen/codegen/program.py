@@ -95,7 +95,7 @@ class Program:
 
     def leaves(self) -> Leaves:
         """Narrower leaves are filled out with zeros, so that one loop adds them all."""
-        model, double = self.model, self.syntax.double
+        model, double = self.model, cache(self.syntax.double)  # a forest's are mostly 0 and 1
         width = max(len(tree.leaf_nodes[0].value) for tree in model.trees)
         firsts = [min(tree.output, len(model.base) - width) for tree in model.trees]
         numbers: list[str] = []

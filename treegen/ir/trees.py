@@ -1,6 +1,7 @@
 """Trees, ordered lists, and the ensemble that holds them: the intermediate representation."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -226,3 +227,14 @@ class Ensemble:
             plain = PlainOutput(*(fields.pop(name) for name in PlainOutput._fields))
             fields["output"] = plain.stage(len(fields["base"]), len(fields["classes"]))
         vars(self).update(fields)
+
+
+def thresholds_of(model: Ensemble) -> defaultdict[int, set[float]]:
+    """Every threshold in the model, by the position of its feature."""
+    thresholds = defaultdict[int, set[float]](set)
+    for tree in model.trees:
+        for node in tree.nodes:
+            for test in node.tests if isinstance(node, Conjunction) else [node]:
+                if isinstance(test, NumberSplit | Within):
+                    thresholds[test.feature].update(test.thresholds)
+    return thresholds

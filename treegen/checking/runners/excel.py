@@ -13,7 +13,6 @@ from zipfile import ZipFile
 
 import numpy as np
 
-from treegen.checking.edges import thresholds_of
 from treegen.checking.runners import CodeFailed, Fault, Output, Rows
 from treegen.checking.storing import probe_roundings
 from treegen.codegen.excel.columns import cut_for
@@ -22,7 +21,7 @@ from treegen.codegen.excel.literals import typed
 from treegen.codegen.excel.xlsx import table_sheet, unescaped, xlsx
 from treegen.ir.errors import TreegenError
 from treegen.ir.inputs import missing_numbers
-from treegen.ir.trees import Ensemble
+from treegen.ir.trees import Ensemble, thresholds_of
 
 _MOST_ROWS = 1_048_575  # of a sheet, below its headings
 _LIBREOFFICE_TOLERANCE = 2**-48  # it takes numbers that are relatively closer than this as equal
