@@ -61,6 +61,12 @@ class Lowering:
             arms.append((kind, depth, code[0], code[1], outcome))
         return arms
 
+    def header_notes(self) -> list[str]:
+        """What a reader must know to follow the tests that have been written."""
+        example = self.syntax.negated_comparison.format("x > 5")
+        note = f"NaN fails every comparison, so `{example}` means: at most 5, or missing."
+        return [note] if self.negates else []
+
     def _comparison_alone(self, conditions: Sequence[Condition]) -> tuple[str, str] | None:
         """A short cut, for speed: nearly every test of a large model is a number and one bound."""
         condition = conditions[0]

@@ -50,10 +50,7 @@ class Program:
     def render(self, template: str, **more: Any) -> str:
         """Write the trees and the output stage first: that gathers their groups and curves."""
         context = model_context(self.model, self._missing)
-        if self.lowering.negates:
-            example = self.syntax.negated_comparison.format("x > 5")
-            note = f"NaN fails every comparison, so `{example}` means: at most 5, or missing."
-            context["header"] = [*context["header"], note]
+        context["header"] += self.lowering.header_notes()
         syntax = self.syntax
         helpers = {
             "bracketed": syntax.bracketed,

@@ -44,7 +44,7 @@ def branches_context(model: Ensemble) -> dict[str, Any]:
     lowering = Lowering(model, C, names)
     body = function_body(lowering.arms(tree, results), C)
     inputs = [(names[i], _value(model.features[i], i)) for i in sorted(lowering.tested)]
-    return {"body": body, "inputs": inputs}
+    return {"body": body, "inputs": inputs, "header_notes": lowering.header_notes()}
 
 
 def _value(feature: Feature, position: int) -> str:

@@ -24,6 +24,7 @@ def emit_c(model: Ensemble, *, prefix: str = "model", small: bool = False) -> st
     context["lookups"] = lookups_context(model)
     if len(model.trees) == 1:
         context |= _single_context(model, prefix)
+        context["header"] += context.pop("header_notes", [])
     else:
         context |= ensemble_context(model)
         context |= {"output": output_context(model, C, "double"), "real": "double"}
