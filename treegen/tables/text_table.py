@@ -150,11 +150,11 @@ class TextTable:
     def _converted(self, table: Any, place: int, notation: Notation | None) -> Column:
         """A column's text or, with a `notation`, its numbers if Arrow can read them all."""
         cells, sample = table[place], self._present(place)
-        numbers = None
-        if notation and not self._missing[place] and _looks_plain(sample):
-            if notation.reads_plainly(sample) or not _any(pc.match_substring(cells, ".")):
-                as_floats = any(isinstance(parse_number(cell), float) for cell in sample)
-                numbers = _plain_numbers(cells, as_floats)
+        is_plain = notation and not self._missing[place] and _looks_plain(sample)
+        if notation and is_plain and not notation.reads_plainly(sample):
+            is_plain = not _any(pc.match_substring(cells, "."))
+        as_floats = any(isinstance(parse_number(cell), float) for cell in sample)
+        numbers = _plain_numbers(cells, as_floats) if is_plain else None
         return cells.to_pandas().array if numbers is None else numbers
 
     def _totals(self, raw: pd.DataFrame, known: Collection[object]) -> str | None:
@@ -240,12 +240,13 @@ def _plain_numbers(cells: Any, as_floats: bool) -> Column | None:
             return None
         if not (as_floats or cells.null_count):
             return numbers.astype(np.int64)
-    return np.require(numbers, requirements="W")  # Arrow's own memory is read-only
+    return numbers
 
 
 def _floats(cells: Any) -> Floats | None:
     with suppress(pa.ArrowInvalid):
-        numbers: Floats = cells.cast(pa.float64()).to_numpy()
+        # One copy, and a writable one: `to_numpy` would join the pieces in read-only memory.
+        numbers: Floats = np.concatenate([np.empty(0), *cells.cast(pa.float64()).chunks])
         if np.count_nonzero(np.isnan(numbers)) == cells.null_count:  # Arrow also takes "nan(1)"
             return numbers
     return None
