@@ -35,6 +35,7 @@ def read_cells(
     layout: Layout,
     empty_rows: bool,
     progress: Callable[[float], None] | None = None,
+    note: bool = True,
 ) -> Iterator[Rows]:
     """One or more chunks. With `empty_rows`, an empty row above a filled one counts as a row.
 
@@ -55,7 +56,7 @@ def read_cells(
             if progress:
                 progress(file.buffer.tell() / size)
         count = max(layout.last_line + 1 - line, 0) if layout.last_line else None
-        rows = _rows(islice(chain(StringIO(text), file), count), line, layout, empty_rows)
+        rows = _rows(islice(chain(StringIO(text), file), count), line, layout, empty_rows, note)
         is_first = line <= layout.preamble + 1
         while (chunk := list(islice(rows, step))) or is_first:
             columns = [[cells[place] or None for _, cells in chunk] for place in range(width)]
@@ -96,7 +97,9 @@ def _ends_open(table: Any) -> bool:
     return "\n" in (table[-1][-1].as_py() or "")
 
 
-def _rows(lines: Iterable[str], first: int, layout: Layout, empty_rows: bool) -> Iterator[Record]:
+def _rows(
+    lines: Iterable[str], first: int, layout: Layout, empty_rows: bool, note: bool
+) -> Iterator[Record]:
     """Every row, at the header's width. `first` is the number of the first line."""
     width = len(layout.names)
     empty: list[int] = []  # lines that wait for a row below them
@@ -132,9 +135,9 @@ def _rows(lines: Iterable[str], first: int, layout: Layout, empty_rows: bool) ->
             if any(layout.names[len(cells) :]):
                 notes["Read the cells that short rows lack as missing"].append(line)
             yield line, cells + [""] * (width - len(cells))
-    for note, places in (notes | {"Skipped empty rows": empty}).items():
-        if places:
-            log.warning(f"{note}: {counted(len(places), 'line')}, from line {places[0]}")
+    for oddity, places in (notes | {"Skipped empty rows": empty}).items():
+        if places and note:
+            log.warning(f"{oddity}: {counted(len(places), 'line')}, from line {places[0]}")
 
 
 def _repeats(cells: list[str], names: list[str]) -> bool:

@@ -3,11 +3,10 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -40,6 +39,8 @@ from treegen.tables.totals import suspected_totals
 
 log = logging.getLogger("treegen")
 
+Parser: TypeAlias = Callable[[Any], Column | None]  # Arrow text to numbers, if all are plain
+
 _MANY_CATEGORIES = 1_000
 _GAP_LIKE = {*NULL_WORDS, *GAP_WORDS, *map(str.upper, GAP_WORDS), *map(str.title, GAP_WORDS)} - {""}
 
@@ -63,13 +64,9 @@ class TextTable:
         declared = {*find_columns(self.names, categorical), *nominal}
         lenient = {*declared, *find_columns(self.names, ignore)}
         notations = [self._notation(place, None) for place in places]
-        tables, lines = zip(*read_cells(self._source, self._layout, False), strict=True)
         # Only the text tells the categories 1.1 and 1.10 apart.
         versions = {place for place in declared if "." in "".join(self._layout.sample[place])}
-        as_numbers = [None if place in versions else notations[place] for place in places]
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            cells = pool.map(partial(self._converted, pa.concat_tables(tables)), places, as_numbers)
-        raw = pd.DataFrame(dict(enumerate(cells)), np.concatenate(lines), copy=False)
+        raw = self._all_rows(self._parsers({i: notations[i] for i in places if i not in versions}))
         if message := self._totals(raw, ()):
             raise TreegenError(message)
         columns, spellings = {}, {}
@@ -108,12 +105,14 @@ class TextTable:
         notations = {place: self._notation(place, feature) for place, feature in used.items()}
         for place, feature in used.items():
             self._missing[place].update(feature.spelling.missing)
-        numbers = {place: notations[place] for place in used if used[place].kind == "number"}
+        parsers = self._parsers({i: notations[i] for i in used if used[i].kind == "number"})
         index = range(0)
         for table, lines in read_cells(self._source, self._layout, every_row, progress):
             # The first column comes along because that is where a row of totals has its label.
-            places = sorted({0, *used, *kept})
-            cells = {place: self._converted(table, place, numbers.get(place)) for place in places}
+            cells = {}
+            for place in sorted({0, *used, *kept}):
+                numbers = parsers[place](table[place]) if place in parsers else None
+                cells[place] = table[place].to_pandas().array if numbers is None else numbers
             raw = pd.DataFrame(cells, lines, copy=False)
             columns = [
                 raw[place].to_numpy()
@@ -147,15 +146,38 @@ class TextTable:
     def _present(self, place: int) -> list[str]:
         return [cell for cell in dict.fromkeys(self._layout.sample[place]) if not is_gap(cell)]
 
-    def _converted(self, table: Any, place: int, notation: Notation | None) -> Column:
-        """A column's text or, with a `notation`, its numbers if Arrow can read them all."""
-        cells, sample = table[place], self._present(place)
-        is_plain = notation and not self._missing[place] and _looks_plain(sample)
-        if notation and is_plain and not notation.reads_plainly(sample):
-            is_plain = not _any(pc.match_substring(cells, "."))
-        as_floats = any(isinstance(parse_number(cell), float) for cell in sample)
-        numbers = _plain_numbers(cells, as_floats) if is_plain else None
-        return cells.to_pandas().array if numbers is None else numbers
+    def _parsers(self, notations: dict[int, Notation]) -> dict[int, Parser]:
+        """For each column that starts with plain numbers, which Arrow reads far faster."""
+        return {
+            place: partial(
+                _plain_numbers,
+                as_floats=any(isinstance(parse_number(cell), float) for cell in sample),
+                points=notation.reads_plainly(sample),
+            )
+            for place, notation in notations.items()
+            if not self._missing[place] and _looks_plain(sample := self._present(place))
+        }
+
+    def _all_rows(self, parsers: dict[int, Parser], note: bool = True) -> pd.DataFrame:
+        """Numbers are parsed chunk by chunk, since keeping their text would slow the reading."""
+        pieces: list[list[Any]] = [[] for _ in self.names]
+        lines = []
+        for table, numbers in read_cells(self._source, self._layout, False, note=note):
+            lines.append(numbers)
+            for place, cells in enumerate(table.columns):
+                pieces[place] += [parsers[place](cells)] if place in parsers else cells.chunks
+        sound = {
+            i: parser for i, parser in parsers.items() if all(x is not None for x in pieces[i])
+        }
+        if len(sound) < len(parsers):
+            return self._all_rows(sound, note=False)
+        columns = {
+            place: np.concatenate(parts)
+            if place in parsers
+            else pa.chunked_array(parts, pa.large_string()).to_pandas().array
+            for place, parts in enumerate(pieces)
+        }
+        return pd.DataFrame(columns, np.concatenate(lines), copy=False)
 
     def _totals(self, raw: pd.DataFrame, known: Collection[object]) -> str | None:
         is_settled = self._options.get("last_line") or self._source.nominal
@@ -226,8 +248,10 @@ def _looks_plain(sample: Sequence[str]) -> bool:
     )
 
 
-def _plain_numbers(cells: Any, as_floats: bool) -> Column | None:
+def _plain_numbers(cells: Any, as_floats: bool, points: bool) -> Column | None:
     """None if a cell is neither a number nor a gap, or may be a code that a number would spoil."""
+    if not points and _any(pc.match_substring(cells, ".")):  # 1.250 may be 1250
+        return None
     if (numbers := _floats(cells)) is None:
         cells = pc.ascii_trim_whitespace(cells)
         cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(GAP_WORDS)), None, cells)
@@ -245,8 +269,7 @@ def _plain_numbers(cells: Any, as_floats: bool) -> Column | None:
 
 def _floats(cells: Any) -> Floats | None:
     with suppress(pa.ArrowInvalid):
-        # One copy, and a writable one: `to_numpy` would join the pieces in read-only memory.
-        numbers: Floats = np.concatenate([np.empty(0), *cells.cast(pa.float64()).chunks])
+        numbers: Floats = cells.cast(pa.float64()).to_numpy()
         if np.count_nonzero(np.isnan(numbers)) == cells.null_count:  # Arrow also takes "nan(1)"
             return numbers
     return None
