@@ -25,7 +25,7 @@ ANY = -1  # every bit is set
 # Whether some boxes cover another is coNP-complete, so the searches in a space share a budget.
 # It counts steps and not time, so that a model is accepted or refused on every machine alike.
 _FREE_STEPS = 50  # for each box that a search finds, or fails to find
-_SHARED_STEPS, _SHARED_STEPS_PER_BOX = 300_000, 100
+_SHARED_STEPS, _SHARED_STEPS_PER_BOX = 50_000, 50
 
 
 class SearchLimitError(TreegenError):
@@ -218,22 +218,35 @@ class BoxIndex:
                     self._space.steps += 1
                     if self._space.steps > budget:
                         raise SearchLimitError
-                pieces = self._space.subtract(box, self._nearest(box, among))
-                pending += ((piece, among) for piece in pieces)
+                pending += ((piece, among) for piece in self._pieces(box, among))
             else:
                 steps = 0
                 yield box
 
-    def _nearest(self, box: Box, among: int) -> Box:
-        """One that leaves few pieces of `box`, or none, since that prunes the search most."""
-        once = twice = thrice = 0
+    def _pieces(self, box: Box, among: int) -> Iterable[Box]:
+        """One step of the search: smaller boxes that hold all of `box` that may be outside."""
+        once = twice = thrice = 0  # the boxes that lack cells of at least so many features
         for feature, full in self._full.items():
-            lacking = self._lacking_any(feature, box.get(feature, full))
+            cells = box.get(feature, full)
+            lacking = self._lacking_any(feature, cells)
+            # A cut that no box crosses shares them out. A tree's leaves always have one.
+            if not among & ~lacking and (side := self._one_side(feature, cells, among)) != cells:
+                return {**box, feature: side}, {**box, feature: cells & ~side}
             thrice |= twice & lacking
             twice |= once & lacking
             once |= lacking
+        # Otherwise subtract a box that leaves few pieces, or none, since that prunes most.
+        # Of bands such as x < 10, x < 20, x < 30, the last takes the most.
         best = among & ~once or among & ~twice or among & ~thrice or among
-        return self.boxes[next(bits(best))]
+        return self._space.subtract(box, self.boxes[best.bit_length() - 1])
+
+    def _one_side(self, feature: int, cells: int, among: int) -> int:
+        """The last box's share of the cells, grown until every box is inside it or outside."""
+        side, grown = 0, self.boxes[among.bit_length() - 1][feature] & cells
+        while grown != side:
+            side = grown
+            grown = cells & self.cells_of(feature, among & ~self.apart_from(feature, side))
+        return side
 
     def _lacking_any(self, feature: int, cells: int) -> int:
         found = self._lacking.get((feature, cells))

@@ -146,9 +146,10 @@ def _shared_features(old: Ensemble, new: Ensemble) -> tuple[Feature, ...]:
         common = tuple(word for word in first.spelling.missing if word in feature.spelling.missing)
         markers = set(missing_texts(first)) ^ set(missing_texts(feature))
         extra = sorted(markers) if feature.has_text else []
+        labels = dict.fromkeys([*first.categories, *feature.categories, *extra])
         shared[feature.name] = replace(
             first,
-            categories=tuple(dict.fromkeys([*first.categories, *feature.categories, *extra])),
+            categories=tuple(sorted(labels, key=lambda label: label == "")),  # a poor example
             spelling=Spelling(missing=common),
             whole=first.whole and feature.whole,
             zero_one=False,

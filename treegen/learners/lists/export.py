@@ -1,6 +1,6 @@
 """From masks on bins to the conditions of the IR."""
 
-from math import inf
+from math import floor, inf
 
 import numpy as np
 
@@ -60,7 +60,9 @@ def _range(position: int, feature: Feature, mask: Bools, tops: Floats, decided: 
         if not len(below) or not len(above):
             return otherwise
         rounded = round_time if feature.in_seconds else short_decimal
-        return float(rounded(below.max(keepdims=True), above.min(keepdims=True))[0])
+        cut = float(rounded(below.max(keepdims=True), above.min(keepdims=True))[0])
+        # Halfway between two whole numbers, a limit reads "4 or less" and "5 or more".
+        return floor(cut) + 0.5 if feature.whole and abs(cut) < 2**52 else cut
 
     bins = np.flatnonzero(mask[: len(tops)])
     if not len(bins) or not mask[np.minimum(tops.searchsorted(decided), len(tops) - 1)].any():
