@@ -107,3 +107,19 @@ def test_numbers_are_compared_by_who_was_nearer():
     old, new = (RandomForestRegressor(2, random_state=seed).fit(x, y) for seed in (0, 1))
     [move] = treegen.diff(old, new, CHURN, target="monthly_fee").moves
     assert move.new_right == (abs(new.predict(x) - y) < abs(old.predict(x) - y)).sum()
+
+
+def loaded(folder, name, text):
+    (folder / name).write_text(text)
+    return treegen.load(folder / name)
+
+
+def test_a_number_and_its_text_are_told_apart(tmp_path):
+    old, new = (loaded(tmp_path, "p.rules", f"OTHERWISE {label}") for label in ("1", '"1"'))
+    assert 'THEN 1 becomes "1"' in str(treegen.diff(old, new))
+
+
+def test_an_example_has_empty_text_only_if_it_must(tmp_path):
+    case = "CASE WHEN x > {} AND plan IS NOT NULL THEN 1 WHEN plan = 'pro' THEN 0 ELSE 0 END"
+    old, new = (loaded(tmp_path, "p.sql", case.format(cut)) for cut in (1, 2))
+    assert treegen.diff(old, new).regions[0].example["plan"] == "pro"

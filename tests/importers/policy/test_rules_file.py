@@ -3,6 +3,7 @@ import re
 from contextlib import suppress
 from random import Random
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -322,3 +323,14 @@ def test_searches_that_would_take_years_stop(read, monkeypatch):
     with pytest.raises(treegen.TreegenError, match=r"too many ways.*`data=`"):
         treegen.diff(old, new)
     assert treegen.diff(old, new, {f"x{n}": [0] for n in range(150)}).rows == 1
+
+
+def test_large_trees_and_bands_need_few_steps(read, monkeypatch):
+    monkeypatch.setattr("treegen.rewrite.boxes._SHARED_STEPS", 0)
+    monkeypatch.setattr("treegen.rewrite.boxes._SHARED_STEPS_PER_BOX", 3)
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(size=(1_000, 20))).add_prefix("x")
+    tree = treegen.learn(frame, random.choice(list("abc"), 1_000), prune=False, min_samples_leaf=1)
+    assert len(read(treegen.emit(tree, "rules")).rules) == len(tree.rules) > 200
+    bands = "".join(f"IF x < {n} THEN {n}\n" for n in range(300))
+    assert read(f"{bands}IF x >= 299 * THEN 300").predict({"x": [7]}).tolist() == [8]

@@ -119,3 +119,9 @@ def test_distill_gives_a_small_tree_for_a_number():
     assert len(simple.rules) <= 4
     assert not simple.ensemble.is_list
     assert 0.9 < simple.fidelity < 1
+
+
+def test_whole_numbers_are_cut_halfway():
+    frame = pd.DataFrame({"calls": [1, 3, 5, 7] * 20, "y": list("aabb") * 20})
+    [rule, _] = treegen.learn(frame, "y", algorithm="list").rules
+    assert rule.premise.removesuffix(" *") in ("calls is 4 or less", "calls is 5 or more")
