@@ -49,6 +49,8 @@ def float32_boundary(last):
     [
         (cut(2.45), ["at most 2.45", "above 2.45"]),
         (cut(math.nextafter(2.45, 0)), ["below 2.45", "at least 2.45"]),
+        (cut(math.nextafter(0, -1)), ["below 0", "at least 0"]),
+        (cut(math.nextafter(1, 0), 1.0), ["(below 1, or above 1)", "1"]),
         (cut(0.1234567890123456), ["at most 0.1234567890123456", "above 0.1234567890123456"]),
         (cut(1.5, 4.5, whole=True), ["(1 or less, or 5 or more)", "2 to 4"]),
         (cut(2.5, 3.5, whole=True), ["(2 or less, or 4 or more)", "3"]),

@@ -88,3 +88,12 @@ def test_an_ensemble_is_pointed_to_distill():
     forest = RandomForestClassifier(2).fit(CHURN[["support_calls"]], CHURN["churn"])
     with pytest.raises(treegen.TreegenError, match="distill"):
         treegen.shorten(forest)
+
+
+def test_it_says_how_to_get_the_figures_that_it_lacks(caplog, little_effort):
+    tree = treegen.learn(CHURN, "churn", prune=False)
+    with caplog.at_level("INFO", "treegen"):
+        treegen.shorten(tree, data=CHURN)
+        assert "`data=`" not in caplog.text
+        treegen.shorten(tree)
+    assert "`data=` counts them" in caplog.text

@@ -53,16 +53,16 @@ def value_faults(model: Ensemble, rows: Rows, names: Mapping[int, str]) -> Itera
         known = {_loosely(label): label for label in feature.categories}
         near = [value for value, _ in strangers.most_common() if _loosely(value) in known]
         absent = int(np.isnan(encoded).sum())
-        unexpected = 0 if feature.open_ended else len(unseen)
         if near:
             count = sum(strangers[value] for value in near)
             yield (
                 f"column {named.name!r} holds {near[0]!r:.100} where the model knows "
                 f"{known[_loosely(near[0])]!r}, so {count:,} of {rows.size:,} rows count as unseen"
             )
-        elif note := lost_column_note(named, rows.size, absent, unexpected):
+        elif note := lost_column_note(named, rows.size, absent, len(unseen)):
             known_ones = f", and the model knows {listing(feature.categories, 3)}"
-            yield f"{note}: it holds {listing(strangers, 3)}{known_ones}" if unexpected else note
+            is_foreign = unseen and not feature.open_ended
+            yield f"{note}: it holds {listing(strangers, 3)}{known_ones}" if is_foreign else note
 
 
 def _loosely(value: object) -> object:

@@ -26,6 +26,8 @@ def cut_at(threshold: float, digits: int | None = None) -> Cut:
     """The cut for `x <= threshold`, exact for every x or for those of up to `digits` digits."""
     if digits and abs(threshold) < 1e-30:  # how the libraries write a cut at zero
         return Cut(Decimal(0), threshold >= 0, digits if threshold else None)
+    if threshold == nextafter(0, -inf):  # as short as 0 by its digits, but no one writes -5e-324
+        return Cut(Decimal(0), False)
     cut = cut_among(threshold, lambda x, rounding: _shortened(x, digits, rounding))
     if digits == FLOAT32_DIGITS and not _is_round(cut.number):
         return cut_at(threshold)

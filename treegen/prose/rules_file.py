@@ -156,11 +156,13 @@ def _details(model: Ensemble, check: str) -> Iterator[str]:
     spelling = json.loads(encode(model.target_spelling))
     yield json.dumps({"source": model.source, **about, "spelling": spelling, "check": check})
     for feature in model.features:
-        rest = Feature(
-            feature.name,
-            had_missing=feature.had_missing,
-            float32=feature.float32,
-            open_ended=feature.open_ended,
+        rest = replace(  # all that the COLUMN and GROUP lines do not say
+            feature,
+            kind="number",
+            categories=(),
+            whole=False,
+            zero_one=False,
+            groups=(),
             spelling=replace(
                 feature.spelling, missing=(*filter(_is_usual, feature.spelling.missing),)
             ),

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
-from math import floor, inf
+from math import floor, inf, nextafter
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -178,6 +178,10 @@ class Wording:
         if form == "day":
             first, last = _day(low + 1), _day(high)
             return say("on", first) if first == last else say("range", first, last)
+        # In a column of whole numbers, "is 3" would also take the fractions that round to 3.
+        is_point = form == "decimal" and nextafter(low, inf) == high
+        if is_point and not self.model.features[feature].whole:
+            return say("equal", literals.decimal(Decimal(repr(high + 0.0))))
         return say("between", self._limit(feature, low), self._limit(feature, high, True))
 
     def _limit(self, feature: int, threshold: float, is_upper: bool = False) -> str:

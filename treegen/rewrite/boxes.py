@@ -230,7 +230,8 @@ class BoxIndex:
             cells = box.get(feature, full)
             lacking = self._lacking_any(feature, cells)
             # A cut that no box crosses shares them out. A tree's leaves always have one.
-            if not among & ~lacking and (side := self._one_side(feature, cells, among)) != cells:
+            side = 0 if among & ~lacking else self._one_side(feature, cells, among)
+            if side not in (0, cells):
                 return {**box, feature: side}, {**box, feature: cells & ~side}
             thrice |= twice & lacking
             twice |= once & lacking

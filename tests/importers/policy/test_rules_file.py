@@ -1,6 +1,7 @@
 import logging
 import re
 from contextlib import suppress
+from dataclasses import replace
 from random import Random
 
 import numpy as np
@@ -334,3 +335,10 @@ def test_large_trees_and_bands_need_few_steps(read, monkeypatch):
     assert len(read(treegen.emit(tree, "rules")).rules) == len(tree.rules) > 200
     bands = "".join(f"IF x < {n} THEN {n}\n" for n in range(300))
     assert read(f"{bands}IF x >= 299 * THEN 300").predict({"x": [7]}).tolist() == [8]
+
+
+def test_what_an_import_refuses_is_still_refused(read):
+    model = SAMPLES["list"]
+    features = tuple(replace(feature, refuses=("fractions",)) for feature in model.features)
+    again = read(treegen.emit(treegen.Model(replace(model, features=features)), "rules"))
+    assert again.features == features
