@@ -341,4 +341,4 @@ def test_what_an_import_refuses_is_still_refused(read):
     model = SAMPLES["list"]
     features = tuple(replace(feature, refuses=("fractions",)) for feature in model.features)
     again = read(treegen.emit(treegen.Model(replace(model, features=features)), "rules"))
-    assert again.features == features
+    assert again.ensemble.features == features
