@@ -63,7 +63,8 @@ def predict_file(
     if not isinstance(data, Table) and in_engine(data):
         data = Table(data, reading=reading)
     elif isinstance(data, Table) and data.is_text:
-        data, reading = data.source, data.reading | reading
+        reading = data.reading | reading
+        data = data.source
     if not callable(output):
         check_outputs([Path(output)], [data.file if isinstance(data, Table) else data])
         if Path(output).suffix.lower() in _OTHER_FORMATS:

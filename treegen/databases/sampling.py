@@ -73,7 +73,7 @@ def draw(
             is_class = f"{dialect.exact.format(text)} = {literals.string(dialect, label or '')}"
             arms.append(f"WHEN {is_class} THEN {_limit(least / rows)}")
     frame = _rows_drawn(table, values, f"CASE {' '.join(arms)} ELSE {_limit(usual)} END", seed)
-    weights = _limit(usual) / frame.pop(len(values)).to_numpy(np.float64)
+    weights = _limit(usual) / frame.pop(frame.columns[-1]).to_numpy(np.float64)
     return Drawn(_as_read(table, frame, names), total, False, weights if arms[1:] else None)
 
 
