@@ -147,3 +147,8 @@ def test_a_query_stands_for_a_table(warehouse, stored, customers):
 def test_bad_options_are_named(duck, customers, options, message):
     with pytest.raises(TreegenError, match=message):
         treegen.learn(duck.load(customers[:20]), **options)
+
+
+def test_hold_out_does_not_pull_a_table_in():
+    with pytest.raises(TreegenError, match="its own query"):
+        treegen.hold_out(Table("sqlite:///shop.db", "customers"), "churn", 0.2)

@@ -80,6 +80,8 @@ def hold_out(
     frame: pd.DataFrame, target: str, test_size: float, *, task: str | None = None, seed: int = 0
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Split into (train, test) at random, with each class in about the same share in both."""
+    if in_engine(frame):
+        raise TreegenError("hold_out splits a frame; in an engine, give each part its own query")
     [place] = find_columns(frame.columns, [target])
     # Preparing the row numbers types the target as `learn` will, and skips rows that lack it.
     numbers = pd.DataFrame({"row": np.arange(len(frame))})
