@@ -125,7 +125,7 @@ class Predicates:
         kinds: dict[str, set[str]] = {}
         nodes: dict[str, Node] = {}
         for node in case.find_all(exp.Column, bfs=False):
-            first = nodes.setdefault(name := self._name(node), node)
+            first: Node = nodes.setdefault(name := self._name(node), node)
             if node.table and first.table and node.table.lower() != first.table.lower():
                 raise refusal(node, f"{first.sql()} has the same name; rename one of them")
             nodes[name] = node if node.table else first
