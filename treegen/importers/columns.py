@@ -28,7 +28,6 @@ from treegen.importers.views import (
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Refusal, narrowness
-from treegen.ir.nulls import with_null_words
 from treegen.ir.validate import check_size
 
 
@@ -264,9 +263,8 @@ class Columns:
                 "does not record; make it a number, such as a count of days, and fit again"
             )
         if labels:
-            return with_null_words(
-                replace(feature_of_labels(name, labels), had_missing=had_missing)
-            )
+            # No missing markers: to the source, the text "NA" or "?" is just an unseen category.
+            return replace(feature_of_labels(name, labels), had_missing=had_missing)
         whole = kind in "iu"
         if sample is not None and kind == "f":
             whole = bool(sample.count() and (sample.dropna().to_numpy(float) % 1 == 0).all())
