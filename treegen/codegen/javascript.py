@@ -24,7 +24,8 @@ _INHERITED = (
 def _double(x: float) -> str:
     # Where the shortest text drops just a final 5, ESLint rounds the other way and objects.
     short = repr(x)
-    if len(short) > 16 and (x * 2**30).is_integer() and "e" not in short:
+    # A number with n decimals in all is a multiple of 2^-n. That is quicker to test.
+    if len(short) > 16 and "e" not in short and (x * 2 ** len(short)).is_integer():
         exact = str(Decimal(x))
         return exact if len(exact) == len(short) + 1 else short
     return short.removesuffix(".0")

@@ -95,7 +95,7 @@ class Syntax:
         line = f"{margin}{opening}{', '.join(items)}{closing}"
         if len(line) <= self.width or not items:
             return line
-        lines = self.filled((f"{item}," for item in items), depth + 1)
+        lines = self.filled([f"{item}," for item in items], depth + 1)
         if closing.startswith(")") and not self.comma_ends_call:
             return "\n".join([margin + opening, *lines]).removesuffix(",") + closing
         ending = closing.removeprefix(",").lstrip()
@@ -103,10 +103,12 @@ class Syntax:
 
     def filled(self, words: Iterable[str], depth: int) -> list[str]:
         """The words on as few indented lines as will hold them."""
-        lines: list[str] = []
+        lines: list[list[str]] = []
+        margin, room = self.indent * depth, 0
         for word in words:
-            if lines and len(lines[-1]) + len(word) < self.width:
-                lines[-1] += f" {word}"
-            else:
-                lines.append(self.indent * depth + word)
-        return lines
+            room -= len(word) + 1
+            if room < 0:
+                lines.append([])
+                room = self.width - len(margin) - len(word)
+            lines[-1].append(word)
+        return [margin + " ".join(line) for line in lines]
