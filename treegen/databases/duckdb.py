@@ -14,6 +14,7 @@ from treegen.databases.database import (
     ROW,
     Column,
     Database,
+    DatabaseError,
     Result,
     as_literal_text,
     fetched,
@@ -45,6 +46,8 @@ class DuckDB(Database):
         self.configure(f"SET memory_limit = '{128 + 2 * threads * columns} MiB'")
         try:
             yield
+            with suppress(DatabaseError):  # a lower limit frees the blocks, for the learner's use
+                self.configure("SET memory_limit = '16 MiB'")
         finally:
             self.configure(f"SET memory_limit = '{before}'")
 
