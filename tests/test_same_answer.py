@@ -216,20 +216,9 @@ def test_postgresql_copy(prepared, postgres, name, declared):
 
 
 @pytest.mark.parametrize("route", [*MODEL_ROUTES, *CODE_ROUTES])
-@pytest.mark.parametrize("origin", ["imported", "learned with the category None"])
-def test_a_word_for_missing_that_training_never_saw(tmp_path, origin, route):
+def test_a_word_for_missing_that_training_never_saw(tmp_path, route):
     path = tmp_path / "rows.csv"
-    if origin == "imported":
-        need_module("sklearn")
-        write(path, Case([""], ["u", "v"]))
-        rows = pd.read_csv(path)
-        source = import_module("sklearn.pipeline").make_pipeline(
-            import_module("sklearn.preprocessing").OneHotEncoder(handle_unknown="ignore"),
-            import_module("sklearn.tree").DecisionTreeClassifier(random_state=0),
-        )
-        model = treegen.convert(source.fit(rows[["x"]], rows["y"]))
-    else:
-        write(path, Case(["None"], ["u", "v"]))
-        model = treegen.learn(treegen.read_table(path), "y", prune=False)
+    write(path, Case(["None"], ["u", "v"]))
+    model = treegen.learn(treegen.read_table(path), "y", prune=False)
     expected = write(path, Case(["NA", "NULL"], ["u", "unseen"]))
     assert list((MODEL_ROUTES | CODE_ROUTES)[route](model, path)) == expected

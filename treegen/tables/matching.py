@@ -44,7 +44,7 @@ def _text_labels(feature: Feature, column: TextColumn) -> list[Any]:
     exact = {str(label) for label in feature.categories}
     # A model learned from a frame can have padded categories, which a tidier file lacks.
     known = {label.strip(): label for label in sorted(exact)} | {x: x for x in exact}
-    # Format 1 did not record the words for a missing value. Hand-written rules name their own.
+    # Imported and format 1 models record no words for a missing value; written rules name theirs.
     gaps_unknown = feature.had_missing and not (feature.spelling.missing or feature.open_ended)
 
     def label(cell: str | None, text: str) -> str | None:
