@@ -37,3 +37,8 @@ def round_time(below: Floats, above: Floats) -> Floats:
         rounded = np.rint(middle / unit) * unit
         boundary = np.where((below < rounded) & (rounded <= above), rounded, boundary)
     return boundary - 1
+
+
+def between_whole_numbers(cuts: Floats) -> Floats:
+    """For a whole-number column: 4 becomes 4.5, which divides it alike and reads "4 or less"."""
+    return np.where(np.abs(cuts) < 2**52, np.floor(cuts) + 0.5, cuts)

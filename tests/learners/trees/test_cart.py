@@ -69,3 +69,9 @@ def test_under_max_rules_the_criterion_that_fits_better_is_kept(seed):
         ).sum()
 
     assert errors() == min(errors(criterion="gini"), errors(criterion="entropy"))
+
+
+def test_a_whole_number_column_keeps_its_wording_across_a_gap():
+    frame = pd.DataFrame({"calls": [1, 3, 5, 6] * 10, "y": ["a", "a", "b", "c"] * 10})
+    premises = [rule.premise.replace(" *", "") for rule in treegen.learn(frame, "y").rules]
+    assert premises == ["calls is 4 or less", "calls is 5", "calls is 6 or more"]

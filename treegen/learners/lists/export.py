@@ -1,6 +1,6 @@
 """From masks on bins to the conditions of the IR."""
 
-from math import floor, inf
+from math import inf
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from treegen.ir.features import Feature
 from treegen.ir.trees import Leaf, Tree, ordered_list
 from treegen.learners.arrays import Bools, Floats
 from treegen.learners.lists.search import RuleList
-from treegen.learners.thresholds import round_time, short_decimal
+from treegen.learners.thresholds import between_whole_numbers, round_time, short_decimal
 from treegen.runtime.first_match import passes
 from treegen.tables.training import Training
 
@@ -60,9 +60,8 @@ def _range(position: int, feature: Feature, mask: Bools, tops: Floats, decided: 
         if not len(below) or not len(above):
             return otherwise
         rounded = round_time if feature.in_seconds else short_decimal
-        cut = float(rounded(below.max(keepdims=True), above.min(keepdims=True))[0])
-        # Halfway between two whole numbers, a limit reads "4 or less" and "5 or more".
-        return floor(cut) + 0.5 if feature.whole and abs(cut) < 2**52 else cut
+        cut = rounded(below.max(keepdims=True), above.min(keepdims=True))
+        return float((between_whole_numbers(cut) if feature.whole else cut)[0])
 
     bins = np.flatnonzero(mask[: len(tops)])
     if not len(bins) or not mask[np.minimum(tops.searchsorted(decided), len(tops) - 1)].any():

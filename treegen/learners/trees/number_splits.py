@@ -14,7 +14,7 @@ from treegen.learners.arrays import (
     running_sum,
     xlogx,
 )
-from treegen.learners.thresholds import round_time, short_decimal
+from treegen.learners.thresholds import between_whole_numbers, round_time, short_decimal
 from treegen.learners.trees import monotone
 from treegen.learners.trees.criteria import Criterion, Entropy
 from treegen.learners.trees.presort import Orderings
@@ -55,6 +55,8 @@ class NumberSearch:
             for place in (position, after)
         )
         cuts = short_decimal(below, above)
+        if (whole := self.problem.whole[feature]).any():
+            cuts[whole] = between_whole_numbers(cuts[whole])
         if (in_seconds := self.problem.in_seconds[feature]).any():
             cuts[in_seconds] = round_time(below[in_seconds], above[in_seconds])
         return np.where(below < above, cuts, np.inf)

@@ -38,6 +38,7 @@ class Problem:
     has_many_categories: Bools
     halves: Bools  # like `codes`: in those columns, marks a random half of each category's rows
     in_seconds: Bools  # True for dates and times
+    whole: Bools  # True for columns of whole numbers
     orderings: Orderings
     map: Mapper  # `map`, or a thread pool's
 
@@ -81,6 +82,7 @@ class Problem:
             has_many_categories=many,
             halves=halves,
             in_seconds=np.array([feature.in_seconds for feature in training.features], bool),
+            whole=np.array([feature.whole for feature in training.features], bool),
             orderings=Orderings.sort(values, ordered, not settings.method.fractional_cases),
             map=mapper,
         )
