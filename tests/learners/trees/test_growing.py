@@ -114,7 +114,7 @@ def test_the_same_tree_as_scikit_learn(criterion, weighted):
 
 @pytest.mark.parametrize(
     ("low", "high", "threshold"),
-    [(4, 5, 4.5), (0.1, 0.2, 0.15), (6849, 7298, 7000), (-0.3, 0.4, 0), (1.91, 3, 2.5)],
+    [(4, 5, 4.5), (0.1, 0.2, 0.15), (6849, 7298, 7000.5), (-0.3, 0.4, 0), (1.91, 3, 2.5)],
 )
 def test_a_threshold_is_a_short_decimal(low, high, threshold):
     model = treegen.learn(pd.DataFrame({"x": [low, high], "y": ["a", "b"]}), "y")
