@@ -6,8 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from treegen.ir.conditions import Within
-from treegen.ir.trees import Conjunction, Ensemble, Leaf, NumberSplit, Tree
+from treegen.ir.trees import Ensemble, Leaf, Tree, thresholds_of
 from treegen.runtime.plan import predictor_for
 
 
@@ -48,9 +47,6 @@ def totals_by_node(tree: Tree, by_leaf: ArrayLike) -> NDArray[np.float64]:
     return totals
 
 
-def thresholds_of(model: Ensemble, feature: int) -> NDArray[np.float64]:
-    """Every cut on one feature, in rising order."""
-    nodes = (node for tree in model.trees for node in tree.nodes)
-    tests = (test for n in nodes for test in (n.tests if isinstance(n, Conjunction) else [n]))
-    splits = (test for test in tests if isinstance(test, NumberSplit | Within))
-    return np.unique([t for split in splits if split.feature == feature for t in split.thresholds])
+def cuts_of(model: Ensemble, feature: int) -> NDArray[np.float64]:
+    """Every threshold on one feature, in rising order."""
+    return np.array(sorted(thresholds_of(model)[feature]), np.float64)

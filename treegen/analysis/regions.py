@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from treegen.analysis.nodes import thresholds_of
+from treegen.analysis.nodes import cuts_of
 from treegen.analysis.tallies import Sample, predictions
 from treegen.ir.features import Feature
 from treegen.ir.trees import Ensemble
@@ -95,7 +95,7 @@ def _axis(model: Ensemble, position: int, column: Floats) -> Axis:
         )
         shown = np.sort(_by_frequency(codes)[:MOST_CATEGORIES])
         return Axis(feature, np.arange(len(shown) + 1.0) - 0.5, shown)
-    cuts = thresholds_of(model, position)
+    cuts = cuts_of(model, position)
     low, high = _extent(feature, column[abs(column) < _FARTHEST], cuts[abs(cuts) < _FARTHEST])
     edges = np.concatenate([[low], cuts[(low < cuts) & (cuts < high)], [high]])
     if len(edges) > MOST_CELLS:

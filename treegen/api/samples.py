@@ -14,6 +14,7 @@ from treegen.api.engines import in_engine, sampled_frame
 from treegen.api.unread import Unread
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Label, Spelling
+from treegen.ir.labels import find_class
 from treegen.ir.trees import Ensemble, Tally
 from treegen.model import Rows
 from treegen.tables.columns import Column, as_column, counted, listing, select
@@ -101,11 +102,9 @@ def class_position(model: Ensemble, label: Label) -> int:
     """Where a class stands in the model's. It may be spelt as on a command line."""
     if not model.classes:
         raise TreegenError("this model predicts a number, so it has no class to choose")
-    column = as_column([label], "class")
-    [code] = encode_column(column, Feature("class", "category", model.classes))
-    if not code >= 0:
+    if (position := find_class(model.classes, label)) is None:
         raise TreegenError(f"there is no class {label!r}; the classes are {listing(model.classes)}")
-    return int(code)
+    return position
 
 
 def encoded_rows(

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
+from treegen.ir.labels import find_class
 from treegen.ir.trees import Ensemble
 from treegen.prose import literals
 from treegen.prose.outcomes import names_class
@@ -62,9 +63,7 @@ def class_named(model: Ensemble, wanted: Label) -> Label:
     """The class itself, or the one that is spelt so, as it is on a command line."""
     if not all(names_class(model, tree.nodes[-1]) for tree in model.trees):
         raise TreegenError("this model's rules give numbers, so they cannot be chosen by class")
-    for label in model.classes:
-        spelling = str(wanted).capitalize() if isinstance(label, bool) else str(wanted)
-        if wanted == label or spelling in (str(label), literals.plain(label)):
-            return label
+    if (position := find_class(model.classes, wanted)) is not None:
+        return model.classes[position]
     known = ", ".join(literals.name(literals.plain(label)) for label in model.classes)
     raise TreegenError(f"there is no class {wanted!r}; the classes are {known}")
