@@ -255,3 +255,18 @@ def test_parquet_output_keeps_types_and_text(cli, rows):
         assert found["prediction"].tolist() == ["=a", "b"] * (rows // 2)
         assert found["probability_b"].tolist() == [0.0, 1.0] * (rows // 2)
         assert found["id"].tolist()[-1:] == ([last_id] if rows else [])
+
+
+def test_na_in_a_file_must_be_declared_for_an_imported_text_column(tmp_path):
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import OneHotEncoder
+    from sklearn.tree import DecisionTreeClassifier
+
+    rows = pd.DataFrame({"plan": ["a", "b", float("nan")] * 5})
+    steps = OneHotEncoder(handle_unknown="ignore"), DecisionTreeClassifier()
+    model = treegen.convert(make_pipeline(*steps).fit(rows, ["x", "x", "gap"] * 5))
+    (tmp_path / "t.csv").write_text("plan,k\na,1\nNA,2\n")
+    with pytest.raises(treegen.TreegenError, match=r"line 3.*`missing="):
+        treegen.predict_file(model, tmp_path / "t.csv", tmp_path / "out.csv")
+    treegen.predict_file(model, tmp_path / "t.csv", tmp_path / "out.csv", missing=["NA"])
+    assert (tmp_path / "out.csv").read_text().split() == ["prediction", "x", "gap"]

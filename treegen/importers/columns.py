@@ -244,9 +244,11 @@ class Columns:
 
     def _refusing(self, i: int, feature: Feature, refusals: set[Refusal]) -> Feature:
         """Adds the refusals that apply to its kind. The sample's own type is never refused."""
+        refusals = refusals - {"fractions"} if feature.ordered else refusals & {"fractions"}
+        if feature.has_text and feature.had_missing:
+            refusals.add("null words")  # nothing says how the training file spelt a missing value
         if not refusals:
             return feature
-        refusals = refusals - {"fractions"} if feature.ordered else refusals & {"fractions"}
         if (sample := self.samples.get(i)) is not None:
             refusals -= {narrowness(sample.dtype)}
         return replace(feature, refuses=tuple(sorted(refusals)))

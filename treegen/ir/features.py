@@ -14,7 +14,7 @@ from typing import Any, Literal, TypeAlias
 
 Label: TypeAlias = str | int | float | bool
 Kind: TypeAlias = Literal["number", "category", "boolean", "date", "time"]
-Refusal: TypeAlias = Literal["narrow floats", "narrow integers", "fractions"]
+Refusal: TypeAlias = Literal["narrow floats", "narrow integers", "fractions", "null words"]
 
 UNSEEN = -1
 

@@ -1,6 +1,7 @@
 """Reads a file's column of text as the kind that a model says it is."""
 
 import re
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,8 @@ import pandas as pd
 
 from treegen.ir.cells import is_gap
 from treegen.ir.features import Feature
+from treegen.ir.errors import TreegenError
+from treegen.ir.nulls import NULL_WORDS
 from treegen.tables.columns import Column
 from treegen.tables.encoding import decode
 from treegen.tables.text import TextColumn
@@ -44,8 +47,11 @@ def _text_labels(feature: Feature, column: TextColumn) -> list[Any]:
     exact = {str(label) for label in feature.categories}
     # A model learned from a frame can have padded categories, which a tidier file lacks.
     known = {label.strip(): label for label in sorted(exact)} | {x: x for x in exact}
-    # Imported and format 1 models record no words for a missing value; written rules name theirs.
+    # Format 1 models record no words for a missing value, and take any usual one.
     gaps_unknown = feature.had_missing and not (feature.spelling.missing or feature.open_ended)
+    if "null words" in feature.refuses:
+        gaps_unknown = False
+        _refuse_null_words(column, known)
 
     def label(cell: str | None, text: str) -> str | None:
         if cell in exact and cell.strip() not in column.missing:
@@ -56,3 +62,13 @@ def _text_labels(feature: Feature, column: TextColumn) -> list[Any]:
         return known.get(text) or known.get(whole[1] if whole else text, text)
 
     return list(map(label, column.distinct[1], column.texts))
+
+
+def _refuse_null_words(column: TextColumn, known: Container[str]) -> None:
+    """pandas would give the source a missing value for NA, and a database an unseen category."""
+    for place, text in enumerate(column.texts):
+        if text in NULL_WORDS and text not in known:
+            raise TreegenError(
+                f"{column.where([place])} may be a missing value or a new category; if it is "
+                f'missing, give `missing=["{text}"]`, and load it as a null for emitted code too'
+            )
