@@ -210,3 +210,16 @@ def test_only_rows_that_were_held_out_are_recognised_as_such(churn):
     model, test = treegen.learn(churn[:900], "churn"), churn[900:]
     assert treegen.evaluate(treegen.recount(model, test, held_out=True), test).origin == "held_out"
     assert treegen.evaluate(treegen.recount(model, test), test).origin == "unknown"
+
+
+@pytest.mark.parametrize("source", ["frame", "file"])
+def test_a_misspelt_column_of_answers_is_pointed_out(churn, source, tmp_path, caplog):
+    model = treegen.learn(churn, "churn", max_rules=3)
+    rows = churn.rename(columns={"churn": "Churned"})
+    if source == "file":
+        rows.to_csv(tmp_path / "new.csv", index=False)
+        rows = unread(str(tmp_path / "new.csv"))
+    assert treegen.evaluate(model, rows).scores is None
+    assert caplog.text.count("if 'Churned' holds the answers") == 1
+    with pytest.raises(treegen.TreegenError, match="no column 'churn'"):
+        treegen.evaluate(model, rows, target="churn")

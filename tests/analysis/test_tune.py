@@ -20,6 +20,24 @@ def test_hold_out_is_seeded_and_keeps_class_shares(churn):
     assert len(treegen.hold_out(churn, "monthly_fee", 0.1)[1]) == 120
 
 
+@pytest.mark.parametrize("target", ["churn", "monthly_fee"])
+def test_hold_out_keeps_the_copies_of_a_row_on_one_side(churn, target):
+    table = pd.concat([churn.assign(batch=batch) for batch in range(3)])
+    table["customer_id"] = [f"C{row:05}" for row in range(len(table))]
+    train, test = treegen.hold_out(table, target, 0.25, ignore=["batch"])
+    assert not set(train.index) & set(test.index)
+    assert len(test) == pytest.approx(900, abs=5)
+
+
+def test_the_tuned_rules_show_their_rows_of_the_test_table(churn):
+    train, test = treegen.hold_out(churn, "churn", 0.25)
+    model = treegen.tune(train, "churn", test=test, **SMALL).model
+    shown = {rule.id: rule.held_out.rows for rule in model.rules}
+    assert shown == pd.Series(model.apply(test)).value_counts().to_dict()
+    on_training_rows = treegen.tune(train, "churn", test=train, **SMALL).model
+    assert all(rule.held_out is None for rule in on_training_rows.rules)
+
+
 def test_hold_out_leaves_every_class_and_unanswered_row_in_training():
     table = pd.DataFrame({"row": ["a"] * 8 + ["b", "c", None], "x": range(11)})
     train, test = treegen.hold_out(table, "row", 0.9)
@@ -47,6 +65,7 @@ def test_each_trial_is_what_learn_and_evaluate_give(churn, target):
         assert trial.seconds > 0
         error = 1 - trial.scores.accuracy if model.classes else trial.scores.rmse**2
         assert tuning.best.loss <= trial.loss == pytest.approx(error)
+        model = treegen.recount(model, test, held_out=True)
         assert trial is not tuning.best or tuning.model.to_json() == model.to_json()
     assert json.loads(json.dumps(tuning.to_dict(), allow_nan=False))["rows"] == 400
     assert "tested on 400 rows" in str(tuning)

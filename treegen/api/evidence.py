@@ -1,7 +1,7 @@
 """How good a model is: `evaluate`, `hold_out`, `tune` and `report`."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from treegen.analysis.evaluation import Evaluation, Origin, evaluate_counts, evaluate_sample
 from treegen.analysis.splitting import held_out_rows, strata_of
+from treegen.analysis.tallies import tallies_of
 from treegen.analysis.text import render_scores
 from treegen.analysis.tuning import Comparison, compare
 from treegen.api.engines import in_engine, sampled_frame
@@ -18,9 +19,13 @@ from treegen.api.samples import class_position, counts_for, sample_for, sample_o
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
 from treegen.learners.fit import fit
+from treegen.learners.folds import original_rows
 from treegen.learners.settings import Settings
 from treegen.model import Model, Rows
-from treegen.tables.columns import as_list, find_columns
+from treegen.rewrite.figures import with_held_out
+from treegen.tables.columns import as_list, find_columns, frame_column
+from treegen.tables.features import to_feature
+from treegen.tables.screening import useless_columns
 from treegen.tables.training import prepare
 
 DEPTHS = (3, 5, 8, None)
@@ -77,18 +82,37 @@ def evaluate(
 
 
 def hold_out(
-    frame: pd.DataFrame, target: str, test_size: float, *, task: str | None = None, seed: int = 0
+    frame: pd.DataFrame,
+    target: str,
+    test_size: float,
+    *,
+    task: str | None = None,
+    ignore: Iterable[str] = (),
+    seed: int = 0,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Split into (train, test) at random, with each class in about the same share in both."""
+    """Split into (train, test) at random, with each class in about the same share in both.
+
+    The copies of a row stay on one side. They may differ in identifiers, and in the columns in
+    `ignore`, which both parts keep.
+    """
     if in_engine(frame):
         raise TreegenError("hold_out splits a frame; in an engine, give each part its own query")
     [place] = find_columns(frame.columns, [target])
     # Preparing the row numbers types the target as `learn` will, and skips rows that lack it.
     numbers = pd.DataFrame({"row": np.arange(len(frame))})
     answered = prepare(numbers, frame.iloc[:, place], task=task, screen=False)
-    test = np.isin(
-        numbers["row"], answered.columns[0][held_out_rows(strata_of(answered), test_size, seed)]
-    )
+    rows = answered.columns[0].astype(np.intp)
+    skipped = {place, *find_columns(frame.columns, as_list(ignore))}
+    typed = [
+        to_feature(str(name), frame_column(frame, each)[rows])
+        for each, name in enumerate(frame.columns)
+        if each not in skipped
+    ]
+    unused = useless_columns(typed, [])
+    columns = tuple(column for feature, column in typed if feature.name not in unused)
+    originals = original_rows(replace(answered, columns=columns))
+    test = np.zeros(len(frame), dtype=bool)
+    test[rows] = held_out_rows(strata_of(answered), originals, test_size, seed)
     return frame[~test], frame[test]
 
 
@@ -110,9 +134,10 @@ def tune(
 ) -> Tuning:
     """Try every combination of `max_depth`, `criterion` and `min_samples_leaf`.
 
-    Each is scored on `test` or, without one, by cross-validation. A list that is not given has
-    a default, and a depth of None in a list is no limit. The other options, such as
-    `algorithm`, `max_rules` and `seed`, are those of `learn`.
+    Each is scored on `test` or, without one, by cross-validation. The best model's rules show
+    their figures on `test` as held-out ones. A list that is not given has a default, and a depth
+    of None in a list is no limit. The other options, such as `algorithm`, `max_rules` and `seed`,
+    are those of `learn`.
     """
     if in_engine(frame):
         ignore, categorical = as_list(ignore), as_list(categorical)
@@ -152,6 +177,8 @@ def tune(
     found = compare(training, grid, sample, folds, progress)
     best = fit(training, found.best.settings)
     origin = evaluate_sample(best, sample).origin if sample else "held_out"
+    if sample and origin != "training" and sample.labels == best.classes:
+        best = with_held_out(best, tallies_of(best, sample)[0])
     return Tuning(**vars(found), origin=origin, model=Model(best))
 
 

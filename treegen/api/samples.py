@@ -17,7 +17,7 @@ from treegen.ir.features import Feature, Label, Spelling
 from treegen.ir.labels import find_class
 from treegen.ir.trees import Ensemble, Tally
 from treegen.model import Rows
-from treegen.tables.columns import Column, as_column, counted, listing, select
+from treegen.tables.columns import Column, as_column, counted, listing, select, warn_of_near_miss
 from treegen.tables.encoding import encode, encode_column
 from treegen.tables.reading import read_rows
 
@@ -149,6 +149,7 @@ def sample_of(
             [answers], _ = select(data, names, [len(features)])
         except TreegenError as error:
             if is_optional:
+                warn_of_near_miss(getattr(data, "columns", ()), name, names[:-1])
                 return _split_by_answer(columns, np.full(n, np.nan), classes)
             raise TreegenError(f"{error}. Give the right answers with `target=`") from None
     else:

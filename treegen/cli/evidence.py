@@ -41,7 +41,8 @@ def evaluate(
 ) -> None:
     """Score a model on a table, and show drift from training.
 
-    A table with no answers gets only the drift.
+    A table with no answers gets only the drift. To print and save each rule with its
+    held-out figures, use `treegen recount model.json test.csv --held-out`.
 
     \b
     Examples:

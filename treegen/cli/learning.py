@@ -105,7 +105,9 @@ def learn(
         if isinstance(rows, Table):
             rows, sample_rows = sampled_frame(rows, size=sample_rows, **columns), None
         task, seed = learning.get("task"), learning.get("seed", 0)
-        rows, held_out = treegen.hold_out(rows, target, test_size, task=task, seed=seed)
+        rows, held_out = treegen.hold_out(
+            rows, target, test_size, task=task, ignore=columns.get("ignore", ()), seed=seed
+        )
     traced: list[str] = []
     with progress("Learning") as advance:
         model = treegen.learn(

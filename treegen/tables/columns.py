@@ -1,5 +1,6 @@
 """Finds columns in whatever holds the rows, without copying them."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
@@ -69,6 +70,18 @@ def find_columns(
             + f"; its columns are {listing(texts, 30) or 'none'}"
         )
     return [matches[0] for matches in found]
+
+
+def warn_of_near_miss(names: Iterable[object], target: str, features: Sequence[str]) -> None:
+    """For a table without the column `target`: point out one that may hold the answers."""
+    others = {_loosely(name): name for name in map(str, names)}
+    for feature in features:
+        others.pop(_loosely(feature), None)
+    if close := get_close_matches(_loosely(target), others, 1):
+        logging.getLogger("treegen").warning(
+            f"the table has no column {target!r}; if {others[close[0]]!r} holds the answers, "
+            "name it with `target=`"
+        )
 
 
 def _hint(absent: str, names: Sequence[str]) -> str:

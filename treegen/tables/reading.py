@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Generator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from os import PathLike
 from typing import Any, NamedTuple, TypeAlias, Unpack
 
@@ -11,7 +11,7 @@ import pandas as pd
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature
 from treegen.tables import parquet
-from treegen.tables.columns import as_list, find_columns, frame_column
+from treegen.tables.columns import as_list, find_columns, frame_column, warn_of_near_miss
 from treegen.tables.drift import Drift
 from treegen.tables.encoding import ALREADY_NOTED, encode_column
 from treegen.tables.options import ReadOptions
@@ -69,8 +69,11 @@ def read_chunks(
         names = table.names if table else parquet.column_names(source.path)
         wanted = [feature.name for feature in features]
         if optional:
-            with suppress(TreegenError):
+            try:
                 find_columns(names, [optional.name], wanted)
+            except TreegenError:
+                warn_of_near_miss(names, optional.name, wanted)
+            else:
                 features, wanted = [*features, optional], [*wanted, optional.name]
         used = dict(zip(find_columns(names, wanted), features, strict=True))
         kept = range(len(names)) if "*" in keep else find_columns(names, keep)
