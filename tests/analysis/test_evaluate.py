@@ -1,4 +1,5 @@
 import json
+import sqlite3
 
 import numpy as np
 import pandas as pd
@@ -212,13 +213,18 @@ def test_only_rows_that_were_held_out_are_recognised_as_such(churn):
     assert treegen.evaluate(treegen.recount(model, test), test).origin == "unknown"
 
 
-@pytest.mark.parametrize("source", ["frame", "file"])
+@pytest.mark.parametrize("source", ["frame", "file", "database"])
 def test_a_misspelt_column_of_answers_is_pointed_out(churn, source, tmp_path, caplog):
     model = treegen.learn(churn, "churn", max_rules=3)
     rows = churn.rename(columns={"churn": "Churned"})
     if source == "file":
         rows.to_csv(tmp_path / "new.csv", index=False)
         rows = unread(str(tmp_path / "new.csv"))
+    elif source == "database":
+        database = sqlite3.connect(tmp_path / "new.db")
+        rows.to_sql("new", database, index=False)
+        database.close()
+        rows = treegen.Table(f"sqlite:///{tmp_path}/new.db", "new")
     assert treegen.evaluate(model, rows).scores is None
     assert caplog.text.count("if 'Churned' holds the answers") == 1
     with pytest.raises(treegen.TreegenError, match="no column 'churn'"):

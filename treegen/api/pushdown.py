@@ -19,6 +19,7 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Label
 from treegen.ir.formulas import Floats
 from treegen.ir.trees import Ensemble, Tally
+from treegen.tables.columns import warn_of_near_miss
 
 
 class Counter:
@@ -157,6 +158,7 @@ def counter_for(
                     table.find([name])
                 except TreegenError as error:
                     raise TreegenError(f"{error}. Give the right answers with `target=`") from None
+            warn_of_near_miss(table.names, name, [feature.name for feature in model.features])
             answer = None
         yield Counter(table, model, answer)
 
