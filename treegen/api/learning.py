@@ -67,7 +67,7 @@ def learn(
         sample_weight: A column's name, or one weight per row.
         class_weight: "balanced", or a weight for some classes. It changes the splits and the
             labels; the probabilities stay the real rates.
-        sample_rows: In an engine, about how many rows choose the splits: by default a million,
+        sample_rows: In an engine, about how many rows choose the splits: by default 1,500,000,
             or fewer of a wide table. All rows give the figures.
         seed: Decides that sample and the cross-validation folds.
         n_jobs: Threads, or -1 for one per core. The tree is the same for any number.

@@ -23,8 +23,8 @@ from treegen.ir.formulas import Floats
 from treegen.ir.limits import MAX_CLASSES
 from treegen.tables.inference import FEW_VALUES
 
-_MOST_ROWS = 1_000_000
-_MOST_CELLS = 16_000_000
+_MOST_ROWS = 1_500_000
+_MOST_CELLS = 24_000_000
 _GLANCE = 10_000  # rows that show whether a target has classes
 _LEAST_SHARE = 0.25  # of an even part of the sample: what a class gets, however rare it is
 _FEWEST_OF_A_CLASS = 50  # so that chance never leaves a class out of a tiny sample
