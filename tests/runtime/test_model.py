@@ -11,7 +11,6 @@ from treegen.ir import reference
 from treegen.ir.features import Feature
 from treegen.ir.trees import Ensemble, Leaf, NumberSplit, Tree
 
-
 # Few trees and many use different kernels.
 MANY_TREES = ensembles(max_trees=6).map(lambda model: replace(model, trees=model.trees * 40))
 

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from treegen.ir.cells import is_gap
-from treegen.ir.features import Feature
 from treegen.ir.errors import TreegenError
+from treegen.ir.features import Feature
 from treegen.ir.nulls import NULL_WORDS
 from treegen.tables.columns import Column
 from treegen.tables.encoding import decode

@@ -30,7 +30,8 @@ ModelFile = Annotated[
 ]
 # A table is named by text, since a Path cannot tell "-" from "./-".
 DataFile = Annotated[
-    str, Argument(metavar="DATA", help="A CSV, TSV, ARFF, xlsx or Parquet file; - is standard input.")
+    str,
+    Argument(metavar="DATA", help="A CSV, TSV, ARFF, xlsx or Parquet file; - is standard input."),
 ]
 TargetColumn = Annotated[str, Option(metavar="COLUMN", help="The column to predict.")]
 OutputFile = Annotated[

@@ -11,7 +11,9 @@ class Wording(TypedDict, total=False):
     """Rules and pictures."""
 
     lang: Language
-    sort: Annotated[str, Option(metavar="KEY", help="id, class, support, confidence, rate or lift.")]
+    sort: Annotated[
+        str, Option(metavar="KEY", help="id, class, support, confidence, rate or lift.")
+    ]
     classes: Annotated[
         list[str], Option(metavar="A,B,...", help="Only the rules for these classes."), comma_list
     ]
