@@ -73,9 +73,9 @@ def test_the_table_that_is_read_is_never_replaced(duck, customers, tree):
     table = duck.load(customers[:20])
     with pytest.raises(TreegenError, match="the table that is read"):
         treegen.predict_into(tree, table, f"MAIN.{table.table}", replace=True)
-    query = Table(duck.url, query=f"FROM {table.table}")
-    with pytest.raises(TreegenError, match="does not exist"):
-        treegen.predict_into(tree, query, table.table, replace=True)
+    for text in f"FROM {table.table}", f'select * from main."{table.table}" LIMIT 5':
+        with pytest.raises(TreegenError, match="the table that is read"):
+            treegen.predict_into(tree, Table(duck.url, query=text), table.table, replace=True)
     assert duck.run(f"SELECT COUNT(*) FROM {table.table}") == [(20,)]
 
 

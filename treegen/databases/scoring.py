@@ -1,10 +1,13 @@
 """Predictions that stay in the engine."""
 
+import re
 from collections.abc import Sequence
 
 from treegen.databases.open_table import OpenTable
 from treegen.ir.errors import TreegenError
 from treegen.ir.trees import Ensemble
+
+_TABLE_READ = re.compile(r"""\b(?:FROM|JOIN)\s+((?:"[^"]+"|`[^`]+`|[\w$.])+)""", re.IGNORECASE)
 
 
 def scoring_query(
@@ -17,6 +20,8 @@ def scoring_query(
 
 
 def store(table: OpenTable, query: str, into: str, replace: bool) -> None:
-    if table.name and table.database.same_table(table.name, into):
+    # A query is not parsed: only the names that follow its FROM and JOIN are seen.
+    sources = [table.name] if table.name else _TABLE_READ.findall(table.select)
+    if any(table.database.same_table(name.replace("`", '"'), into) for name in sources):
         raise TreegenError(f"`into=` names {into!r}, which is the table that is read")
     table.database.create_table(into, query, replace=replace)
