@@ -177,3 +177,9 @@ def test_a_bar_appears_on_a_terminal_once_work_is_long(folder):
     for patience, drawn in (0, True), (600, False):
         command = ["python", "-c", script.format(patience), "predict", "model.json", "churn.csv"]
         assert ("Predicting" in on_a_terminal(*command, "-o", "out.csv")) == drawn
+
+
+def test_a_url_in_the_models_place_shows_no_password(cli):
+    error = cli("evaluate postgresql://ann:hunter2@127.0.0.1/shop model.json", status=2).err
+    assert "ann:***@" in error
+    assert "hunter2" not in error
