@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import treegen
 from tests.cli.shell import environment, shell
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals, links and terminals")
@@ -179,7 +180,15 @@ def test_a_bar_appears_on_a_terminal_once_work_is_long(folder):
         assert ("Predicting" in on_a_terminal(*command, "-o", "out.csv")) == drawn
 
 
-def test_a_url_in_the_models_place_shows_no_password(cli):
-    error = cli("evaluate postgresql://ann:hunter2@127.0.0.1/shop model.json", status=2).err
+@pytest.mark.parametrize("command", ["evaluate {} model.json", "diff model.json model.json {}"])
+def test_a_misplaced_url_shows_no_password(cli, command):
+    error = cli(command.format("postgresql://ann:hunter2@127.0.0.1/shop"), status=2).err
     assert "ann:***@" in error
     assert "hunter2" not in error
+
+
+def test_load_does_not_echo_a_url():
+    with pytest.raises(
+        treegen.TreegenError, match=r"^a model is loaded from a file, and this is a URL$"
+    ):
+        treegen.load("postgresql://ann:hunter2@127.0.0.1/shop")

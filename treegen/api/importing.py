@@ -63,6 +63,8 @@ def load(
     A pickle or joblib file runs code as it loads, so it needs `allow_pickle`. The other options
     are those of `convert`.
     """
+    if isinstance(path, str) and "://" in path:  # not echoed, as it may hold a password
+        raise TreegenError("a model is loaded from a file, and this is a URL")
     path, names = Path(path), _listed(feature_names, "feature_names")
     if from_file := isinstance(data, Unread):
         from treegen.tables.reading import read_table

@@ -14,11 +14,21 @@ from typing import Annotated, Any, get_args, is_typeddict
 from typer import BadParameter, Exit
 from typer.core import TyperCommand
 
+from treegen.cli.terminal import without_passwords
+
 CLOSED_PIPE = 141  # what a shell reports for a program that SIGPIPE ended
 
 
 class Command(TyperCommand):
     """Rich's panels would more than double the modules that `--help` loads."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except Exception as error:  # Typer does not export the class of its usage errors
+            if hasattr(error, "message"):
+                error.message = without_passwords(error.message)
+            raise
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = (item for item in self.params if item.param_type_name == "argument")

@@ -30,18 +30,8 @@ def main() -> None:
             problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         except MemoryError:
             problem = "out of memory"
-    terminal.tell(f"error: {_without_passwords(problem)}")
+    terminal.tell(f"error: {terminal.without_passwords(problem)}")
     sys.exit(BAD_INPUT)
-
-
-def _without_passwords(message: str) -> str:
-    """A URL that was typed where a file's name belongs is echoed like any other name."""
-    for argument in sys.argv[1:]:
-        if "://" in argument:
-            from treegen.databases.urls import redacted
-
-            message = redacted(message, argument)
-    return message
 
 
 @contextmanager

@@ -50,6 +50,16 @@ def show_result(result: Any, as_json: bool = False) -> None:
     show(text.rstrip("\n") + "\n")
 
 
+def without_passwords(message: str) -> str:
+    """A URL that was typed where a file's name belongs is echoed like any other name."""
+    for argument in sys.argv[1:]:
+        if "://" in argument:
+            from treegen.databases.urls import redacted
+
+            message = redacted(message, argument)
+    return message
+
+
 def tell(note: str) -> None:
     print(_inert(with_flags(note)), file=sys.stderr)
 
