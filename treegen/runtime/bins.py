@@ -90,7 +90,8 @@ class Bins:
             with np.errstate(over="ignore"):
                 scale = np.clip((self.cells - 6) / (high - low), 1e-200, 1e200)
             low -= 2 / scale
-            choices.append((np.bincount(self._cells(cuts, low, scale)).max(), low, scale))
+            fullest = int(np.bincount(self._cells(cuts, low, scale)).max())
+            choices.append((fullest, low, scale))
         return min(choices)[1:]
 
     def _cells(self, values: NDArray[np.float64], low: Any, scale: Any) -> NDArray[Any]:

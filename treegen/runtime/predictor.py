@@ -33,7 +33,7 @@ class Predictor:
         values = evaluate(self._formulas, self.scores(columns, rows))
         if not self._model.classes:
             return values[:, 0]
-        return self._classes.take(winners(self._model.output, values))
+        return np.asarray(self._classes.take(winners(self._model.output, values)))
 
     def predict_proba(self, columns: Columns, rows: int) -> Floats:
         require_probabilities(self._model)

@@ -46,7 +46,7 @@ def run(
         raise CodeFailed("the functions for one row and for a batch disagree")
     trees = len(model.trees)
     ids, predictions, shares = np.split(results[:, 0], [trees, trees + 1], axis=1)
-    labels = dict(enumerate(model.classes))
+    labels = {float(position): label for position, label in enumerate(model.classes)}
     return Output(
         ids.astype(np.int64),
         list(map(labels.get, predictions[:, 0].tolist())) if labels else predictions[:, 0],

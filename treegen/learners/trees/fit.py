@@ -116,8 +116,8 @@ def _leaf_values(
     check_model_size(len(leaves), classes)
     if weights is not None:  # a fraction that stopped at a split is in no leaf
         rows, weights, leaf = rows[leaf >= 0], weights[leaf >= 0], leaf[leaf >= 0]
-    counts = np.bincount(leaf * classes + training.target[rows], weights, len(leaves) * classes)
-    counts = counts.reshape(len(leaves), classes)
+    cells = leaf * classes + training.target[rows]
+    counts = np.bincount(cells, weights, len(leaves) * classes).reshape(len(leaves), classes)
     return counts / counts.sum(axis=1, keepdims=True), leaf_of_row
 
 
