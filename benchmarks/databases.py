@@ -18,7 +18,7 @@ import treegen
 from benchmarks.harness import Result
 
 LARGE = int(os.environ.get("TREEGEN_BENCHMARK_ROWS", 20_000_000))
-MEDIUM, ON_SPARK, TEST = LARGE // 10, LARGE // 4, LARGE // 20
+MEDIUM, TEST = LARGE // 10, LARGE // 20
 SPARK_DEPTH = 8
 EXECUTORS = 2
 
@@ -105,7 +105,7 @@ def on_spark(folder: Path) -> Iterator[Result]:
 
     with duckdb.connect() as connection:
         connection.execute("SET enable_progress_bar = false")
-        for name, size, first in ("train", ON_SPARK, 0), ("test", TEST, LARGE):
+        for name, size, first in ("train", LARGE, 0), ("test", TEST, LARGE):
             connection.execute(f"COPY ({rows_sql(size, first)}) TO '{folder}/{name}.parquet'")
     with _cluster(folder) as spark:
         train, test = (spark.read.parquet(f"{folder}/{name}.parquet") for name in ("train", "test"))
@@ -123,7 +123,7 @@ def on_spark(folder: Path) -> Iterator[Result]:
         middle = time.perf_counter()
         theirs = Pipeline(stages=stages).fit(train)
         end = time.perf_counter()
-        case = f"Spark, {EXECUTORS} executors, {ON_SPARK:,} rows, depth {SPARK_DEPTH}, unpruned"
+        case = f"Spark, {EXECUTORS} executors, {LARGE:,} rows, depth {SPARK_DEPTH}, unpruned"
         yield Result(f"{case}: learn", middle - start, "MLlib", end - middle, target=3)
         right = (
             treegen.with_predictions(ours, test).where("prediction = y").count(),

@@ -97,7 +97,8 @@ def _class_sizes(table: OpenTable, text: str, task: str | None) -> dict[str | No
         seen = [x for x in seen if not is_gap(x)]
         if len(seen) > FEW_VALUES and None not in map(parse_number, seen):
             return {}
-    counting = f"SELECT MIN(treegen_key), COUNT(*) FROM {SOURCE} GROUP BY {exact}"
+    # Not MIN(treegen_key) with one key, for which Spark would sort every row.
+    counting = f"SELECT treegen_key, COUNT(*) FROM {SOURCE} GROUP BY treegen_key, {exact}"
     found = table.rows(f"{counting} LIMIT {MAX_CLASSES + 2}", added)
     return {} if len(found) > MAX_CLASSES + 1 else {row[0]: row[1] for row in found}
 
