@@ -6,6 +6,9 @@ from shutil import which
 import pytest
 from hypothesis import HealthCheck, settings
 
+# As a plugin, its fixtures start each server once for all folders.
+pytest_plugins = ["tests.codegen.sql.engines"]
+
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
 settings.register_profile(

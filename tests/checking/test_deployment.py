@@ -10,7 +10,7 @@ import pytest
 
 import treegen
 from tests.codegen.sql import models
-from tests.codegen.sql.conftest import SPARK, TRINO, connect
+from tests.codegen.sql.engines import SPARK, TRINO, connect
 from tests.samples import SAMPLES
 from treegen.ir.features import Feature
 from treegen.ir.trees import CategorySplit, Leaf, NumberSplit, Tree

@@ -9,16 +9,7 @@ import pandas as pd
 import pytest
 
 import treegen
-from tests.codegen.sql.conftest import (  # noqa: F401
-    SPARK,
-    TRINO,
-    connect,
-    engine,
-    mariadb_url,
-    mysql_url,
-    postgres_url,
-    trino_url,
-)
+from tests.codegen.sql.engines import SPARK, TRINO, connect
 from tests.conftest import need_module, need_program
 from treegen.databases.spark import spark_session
 

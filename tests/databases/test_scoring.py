@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import treegen
-from tests.codegen.sql.conftest import SPARK
+from tests.codegen.sql.engines import SPARK
 from tests.codegen.sql.servers import PASSWORD
 from treegen import Table, TreegenError
 from treegen.databases.spark import spark_session

@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from tests.codegen.sql import servers
-from tests.codegen.sql.conftest import connect as plain_connection
+from tests.codegen.sql.engines import connect as plain_connection
 from tests.conftest import need_module
 from treegen import TreegenError
 from treegen.databases import connect

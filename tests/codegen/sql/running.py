@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 import treegen
-from tests.codegen.sql.conftest import connect
+from tests.codegen.sql.engines import connect
 from tests.codegen.sql.googlesql import GoogleSQL
 from treegen.databases.spark import spark_session
 from treegen.ir.output import Divide, OutputStage

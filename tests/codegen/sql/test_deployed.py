@@ -10,7 +10,7 @@ import pytest
 
 import treegen
 from tests.codegen.sql import models, servers
-from tests.codegen.sql.conftest import connect
+from tests.codegen.sql.engines import connect
 from treegen import TreegenError
 
 FOREST = models.balanced(4, trees=3, classes=("no", "yes"), link="sigmoid")

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import treegen
-from tests.codegen.sql.conftest import SPARK
+from tests.codegen.sql.engines import SPARK
 from tests.conftest import EXAMPLES, need_module, need_program
 
 

@@ -1,4 +1,4 @@
-"""Fixtures for every SQL engine that can be run. Other folders of tests import them too."""
+"""Fixtures for every SQL engine that can be run."""
 
 from importlib import import_module
 
