@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from treegen.analysis.nodes import cuts_of
-from treegen.ir.features import UNSEEN, Feature, Label
+from treegen.ir.features import DAY, UNSEEN, Feature, Label
 from treegen.ir.trees import Ensemble
 from treegen.tables.encoding import decode
 from treegen.targets import emit_target
@@ -41,7 +41,7 @@ def _field(model: Ensemble, position: int) -> Field:
     if feature.kind in ("number", "time"):
         return Field(feature, feature.kind, None)
     if feature.kind == "date":
-        by_day = all((cut + 1) % 86_400 == 0 for cut in cuts_of(model, position))
+        by_day = all((cut + 1) % DAY == 0 for cut in cuts_of(model, position))
         return Field(feature, "date" if by_day else "datetime-local", None)
     other = decode([UNSEEN], feature)[0] if feature.kind == "category" else None
     return Field(feature, "select", other)

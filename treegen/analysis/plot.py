@@ -10,6 +10,7 @@ import numpy as np
 from treegen.analysis.regions import Axis, Floats, Regions
 from treegen.analysis.text import show
 from treegen.ir.errors import require
+from treegen.ir.features import DAY
 from treegen.prose.picture.colours import class_colour, tint
 from treegen.prose.picture.lettering import ems, wrapped
 
@@ -77,7 +78,7 @@ def _mark(side: "Side", axis: Axis) -> None:
     elif feature.kind == "time":
         side.set_major_locator(MaxNLocator(6))
         side.set_major_formatter(
-            lambda seconds, _: time.strftime("%H:%M:%S", time.gmtime(seconds % 86_400))
+            lambda seconds, _: time.strftime("%H:%M:%S", time.gmtime(seconds % DAY))
         )
     elif feature.kind == "number":
         side.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=feature.whole))
@@ -127,7 +128,7 @@ def _draw(plane: "Axes", regions: Regions, classes: int) -> None:
 
 def _scaled(axis: Axis, places: Floats) -> Floats:
     """matplotlib counts dates in days, within the years 1 to 9999."""
-    return (places / 86_400).clip(-719_161, 2_932_895) if axis.feature.kind == "date" else places
+    return (places / DAY).clip(-719_161, 2_932_895) if axis.feature.kind == "date" else places
 
 
 def _shortened(text: str, width: float) -> str:

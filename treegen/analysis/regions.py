@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from treegen.analysis.nodes import cuts_of
 from treegen.analysis.tallies import Sample, predictions
-from treegen.ir.features import Feature
+from treegen.ir.features import DAY, Feature
 from treegen.ir.trees import Ensemble
 
 Floats = NDArray[np.float64]
@@ -112,6 +112,6 @@ def _extent(feature: Feature, values: Floats, cuts: Floats) -> tuple[float, floa
     else:
         low, high = cuts[[0, -1]].tolist() if len(cuts) else (0.0, 0.0)
         margin = (high - low) * 0.3
-    margin = margin or (30 * 86_400 if feature.kind == "date" else abs(high) / 2 or 1.0)
+    margin = margin or (30 * DAY if feature.kind == "date" else abs(high) / 2 or 1.0)
     margin = max(margin, 0.5) if feature.whole else margin
     return low - margin, high + margin

@@ -10,12 +10,12 @@ import numpy as np
 from treegen.checking.expected import expected_answers
 from treegen.checking.probes import probe_rows
 from treegen.checking.runners import Columns
-from treegen.ir.features import UNSEEN, Feature
+from treegen.ir.features import DAY, UNSEEN, Feature
 from treegen.ir.inputs import missing_numbers
 from treegen.ir.trees import Ensemble, thresholds_of
 
 _NUMBER_STEPS = [Decimal(10) ** -places for places in range(16)]
-_SECOND_STEPS = [Decimal(seconds) for seconds in (86_400, 3_600, 60, 1)]
+_SECOND_STEPS = [Decimal(seconds) for seconds in (DAY, 3_600, 60, 1)]
 
 
 def example_rows(model: Ensemble) -> tuple[Columns, int]:
@@ -41,7 +41,7 @@ def _roundest(feature: Feature, x: float, cuts: Sequence[float]) -> float:
     for step in _SECOND_STEPS if feature.in_seconds else _NUMBER_STEPS:
         below = math.floor(Decimal(repr(x)) / step) * step
         for value in float(below), float(below + step):
-            is_valid = value not in markers and (feature.kind != "time" or 0 < value < 86_400)
+            is_valid = value not in markers and (feature.kind != "time" or 0 < value < DAY)
             if is_valid and bisect_left(cuts, value) == place:
                 return value
     return x

@@ -10,7 +10,7 @@ import numpy as np
 
 from treegen.databases.column_types import ColumnType
 from treegen.ir.cells import parse_number
-from treegen.ir.features import Feature
+from treegen.ir.features import Feature, moment_at
 from treegen.ir.formulas import Floats
 from treegen.ir.inputs import loaded_forms
 from treegen.ir.rules import limit
@@ -20,7 +20,6 @@ Rounding: TypeAlias = Literal["nearest", "up", "down"]
 
 _DECIMAL_ROUNDINGS = {"nearest": ROUND_HALF_UP, "up": ROUND_CEILING, "down": ROUND_FLOOR}
 _WIDE = Context(prec=2_000)  # room for any double, at any scale that an engine allows
-_EPOCH = datetime(1970, 1, 1)
 
 
 def probe_roundings(feature: Feature, encoded: Floats, thresholds: set[float]) -> list[Rounding]:
@@ -91,7 +90,7 @@ def _moment(value: Any, column: ColumnType, rounding: Rounding) -> Any:
     if not isinstance(value, datetime):
         return None
     if column.bounds:
-        low, high = (_EPOCH + timedelta(seconds=bound) for bound in column.bounds)
+        low, high = map(moment_at, column.bounds)
         value = max(low, min(value, high))
     if column.kind == "date":
         return value.date() + timedelta(days=rounding == "up" and value.time() != time())

@@ -10,6 +10,7 @@ Splits see every value *encoded* as a float64, with NaN for a missing one:
 """
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Any, Literal, TypeAlias
 
 Label: TypeAlias = str | int | float | bool
@@ -17,6 +18,17 @@ Kind: TypeAlias = Literal["number", "category", "boolean", "date", "time"]
 Refusal: TypeAlias = Literal["narrow floats", "narrow integers", "fractions", "null words"]
 
 UNSEEN = -1
+DAY = 86_400  # seconds
+EPOCH = datetime(1970, 1, 1)
+
+
+def seconds_of(moment: datetime) -> float:
+    """A date's encoded value, before it is rounded down. It must have no time zone."""
+    return (moment - EPOCH).total_seconds()
+
+
+def moment_at(seconds: float) -> datetime:
+    return EPOCH + timedelta(seconds=seconds)
 
 
 def narrowness(dtype: Any) -> Refusal | None:

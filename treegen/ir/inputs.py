@@ -23,7 +23,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 from treegen.ir.cells import GAP_WORDS, parse_number
-from treegen.ir.features import Feature
+from treegen.ir.features import Feature, seconds_of
 
 _TRUTHS = {word: word[0] in "ty" for word in ("true", "t", "yes", "y", "false", "f", "no", "n")}
 _TIME = re.compile(r"([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d)(?:\.\d+)?)?", re.ASCII)
@@ -91,5 +91,5 @@ def time_seconds(text: str) -> int | None:
 
 def _date_seconds(text: str) -> float | None:
     with suppress(ValueError, TypeError):
-        return (datetime.fromisoformat(text.strip()) - datetime(1970, 1, 1)).total_seconds()
+        return seconds_of(datetime.fromisoformat(text.strip()))
     return None

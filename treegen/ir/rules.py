@@ -1,7 +1,7 @@
 """Rules: the other view of a tree or list, with one rule for each leaf."""
 
 from collections.abc import Iterator
-from datetime import datetime, time, timedelta
+from datetime import datetime, time
 from math import isinf
 from typing import NamedTuple, TypeAlias
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from treegen.ir.conditions import Condition, Within, both
 from treegen.ir.errors import TreegenError
-from treegen.ir.features import Feature, Label
+from treegen.ir.features import Feature, Label, moment_at
 from treegen.ir.formulas import evaluate, formulas_of, winners
 from treegen.ir.trees import Conjunction, Ensemble, Leaf, Tree
 
@@ -139,5 +139,5 @@ def limit(feature: Feature, threshold: float) -> Limit | None:
         return None
     if not feature.in_seconds:
         return threshold
-    moment = datetime(1970, 1, 1) + timedelta(seconds=threshold)
+    moment = moment_at(threshold)
     return moment.time() if feature.kind == "time" else moment

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from treegen.ir.features import DAY
 from treegen.learners.arrays import Floats
 
 _LARGEST = np.finfo(np.float64).max
@@ -33,7 +34,7 @@ def round_time(below: Floats, above: Floats) -> Floats:
     """The last second of a day in each gap, or failing that of an hour or a minute."""
     middle = (below + above + 1) / 2
     boundary = np.floor(middle)
-    for unit in 60, 3600, 86_400:
+    for unit in 60, 3600, DAY:
         rounded = np.rint(middle / unit) * unit
         boundary = np.where((below < rounded) & (rounded <= above), rounded, boundary)
     return boundary - 1

@@ -9,7 +9,6 @@ A condition says all that it takes, so that a rule can be applied with no other 
 
 from collections import defaultdict
 from collections.abc import Iterable
-from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 from math import floor, inf, nextafter
@@ -20,11 +19,10 @@ from numpy.typing import NDArray
 
 from treegen.ir.conditions import Among, Condition, Within
 from treegen.ir.decimals import FLOAT32_DIGITS, FLOAT64_DIGITS, Cut, cut_at, mostly_round
+from treegen.ir.features import DAY, moment_at
 from treegen.ir.trees import Conjunction, Ensemble, NumberSplit
 from treegen.prose import literals
 from treegen.prose.phrases import phrases_in
-
-_DAY = 86_400
 
 
 class Style(NamedTuple):
@@ -200,7 +198,7 @@ class Wording:
         if form == "second":
             # Naming the next second is also right for times with a fraction of one.
             is_time = self.model.features[feature].kind == "time"
-            moment = _clock(threshold + 1) if is_time else _moment(threshold + 1)
+            moment = _clock(threshold + 1) if is_time else moment_at(threshold + 1)
             return say("before" if is_upper else "at_or_after", moment)
         number, inclusive, _ = self._cut(feature, threshold)
         upper, lower = ("at_most", "above") if inclusive else ("below", "at_least")
@@ -221,7 +219,7 @@ class Wording:
         model, feature = self.model, self.model.features[position]
         thresholds = sorted(self._thresholds[position])
         if feature.in_seconds:
-            end_days = feature.kind == "date" and all(t % _DAY == _DAY - 1 for t in thresholds)
+            end_days = feature.kind == "date" and all(t % DAY == DAY - 1 for t in thresholds)
             return Style("day" if end_days else "second")
         if self._exact:
             return Style("decimal")
@@ -261,12 +259,8 @@ def _whole(number: float) -> str:
     return literals.decimal(Decimal(floor(number)))
 
 
-def _moment(seconds: float) -> datetime:
-    return datetime(1970, 1, 1) + timedelta(seconds=seconds)
-
-
 def _day(seconds: float) -> str:
-    return str(_moment(seconds).date())
+    return str(moment_at(seconds).date())
 
 
 def _clock(seconds: float) -> str:

@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 from treegen.ir.conditions import Among, Condition, Within
 from treegen.ir.errors import TreegenError
-from treegen.ir.features import UNSEEN, Feature
+from treegen.ir.features import DAY, UNSEEN, Feature
 
 # Feature -> its allowed cells. A feature that is absent is free. Never changed once made.
 Box: TypeAlias = dict[int, int]
@@ -56,7 +56,7 @@ class _Intervals:
         low, high = self._ends[cell - 1], self._ends[cell]
         if (low, high) == (-inf, inf):
             return 0.0
-        if self._feature.kind == "date" and (day := high // 86_400 * 86_400) > low:
+        if self._feature.kind == "date" and (day := high // DAY * DAY) > low:
             return day
         whole = float(floor(high) if high < inf else max(floor(low) + 1, ceil(2 * low) // 2))
         if low < whole <= high:

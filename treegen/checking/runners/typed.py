@@ -17,6 +17,7 @@ from treegen.checking.runners import CodeFailed, Output, Rows
 from treegen.checking.runners.toolchains import TOOLCHAINS, Toolchain, call
 from treegen.codegen.columns import columns_of
 from treegen.codegen.typed.language import field_names, label_type
+from treegen.ir.features import EPOCH
 from treegen.ir.trees import Ensemble
 from treegen.rendering import render
 
@@ -71,7 +72,7 @@ def _cell(value: Any) -> str:
         case bool():
             return str(value).lower()
         case datetime():
-            return str((value - datetime(1970, 1, 1)) // timedelta(seconds=1))
+            return str((value - EPOCH) // timedelta(seconds=1))
         case time():
             return str(value.hour * 3600 + value.minute * 60 + value.second)
     return str(unpack("q", pack("d", value))[0])

@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
-from treegen.ir.features import Feature
+from treegen.ir.features import EPOCH, Feature
 from treegen.ir.formulas import Floats
 from treegen.ir.inputs import missing_numbers
 from treegen.ir.trees import Ensemble
 
 _PLAIN_NUMBERS = {float, int, np.float64, type(None)}
-_EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
+_SECOND = timedelta(seconds=1)
 
 
 class OneRow(Mapping[int, Floats]):
@@ -77,7 +77,7 @@ def _plain_reader(feature: Feature) -> Callable[[Any], Any] | None:
 
     def read(value: Any) -> Any:
         if feature.kind == "date" and type(value) is datetime:
-            value = (value - _EPOCH) // _SECOND  # a TypeError if it has a time zone
+            value = (value - EPOCH) // _SECOND  # a TypeError if it has a time zone
         elif value is not None and (feature.in_seconds or type(value) not in _PLAIN_NUMBERS):
             raise TypeError
         return nan if value in markers else value

@@ -7,7 +7,7 @@ from decimal import ROUND_HALF_EVEN, Context, Decimal
 from itertools import groupby
 
 from treegen.ir.errors import TreegenError
-from treegen.ir.features import Label
+from treegen.ir.features import DAY, Label
 
 DIGITS = 15  # Excel keeps this many of a typed number
 SMALLEST, LARGEST = Decimal("1e-307"), Decimal("9.99999999999999e307")
@@ -116,4 +116,4 @@ def serial(value: datetime | time) -> float:
     """The number that a cell holds for a date or a time, in the 1900 date system."""
     origin = datetime(1899, 12, 30)
     moment = value if isinstance(value, datetime) else datetime.combine(origin, value)
-    return (moment - origin).total_seconds() / 86_400
+    return (moment - origin).total_seconds() / DAY

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from datetime import datetime
 from functools import reduce
 from math import inf, nextafter
 from typing import Literal, NamedTuple, TypeAlias, TypeVar
@@ -36,10 +35,6 @@ class Extent(NamedTuple):
     @classmethod
     def of_second(cls, second: float) -> "Extent":
         return cls(second - 1.0, float(second))
-
-
-def seconds_of(moment: datetime) -> float:
-    return (moment - datetime(1970, 1, 1)).total_seconds()
 
 
 class Column:

@@ -17,12 +17,11 @@ from treegen.importers.policy.columns import (
     Extent,
     joined,
     present_only,
-    seconds_of,
 )
 from treegen.importers.policy.parsing import Syntax, fault, nearest, place, value_of
 from treegen.ir.cells import folded, parse_number
 from treegen.ir.conditions import Among, Condition, both, either
-from treegen.ir.features import Label
+from treegen.ir.features import DAY, Label, seconds_of
 from treegen.ir.inputs import time_seconds
 
 _COMPARISONS: dict[Comparison, tuple[str, ...]] = {
@@ -42,7 +41,6 @@ _COMPARISONS: dict[Comparison, tuple[str, ...]] = {
 }
 _COMPARISON_OF = {words: sign for sign, spellings in _COMPARISONS.items() for words in spellings}
 _LIMIT_TOKENS = {"number": ("NUMBER", "PLAIN_NUMBER"), "date": ("MOMENT",), "time": ("TIME",)}
-_DAY = 86_400
 _WORDS_FOR_MISSING = ("missing", "null", "blank", "empty", "none", "na", "n/a", "nan")
 
 
@@ -195,7 +193,7 @@ class ConditionReader:
         if kind == "number":
             return Extent.of_number(float(value_of(token)))
         if kind == "time":
-            second = _DAY if token in ("24:00", "24:00:00") else time_seconds(token)
+            second = DAY if token in ("24:00", "24:00:00") else time_seconds(token)
             if second is None:
                 raise fault(token, f"{token} is not a time of day")
             return Extent.of_second(second)
@@ -204,7 +202,7 @@ class ConditionReader:
             start = seconds_of(datetime(year, month, day, *clock))  # type: ignore[arg-type]
         except ValueError as error:
             raise fault(token, f"{token} is not a date: {error}") from None
-        return Extent.of_second(start) if clock else Extent(start - 1, start + _DAY - 1)
+        return Extent.of_second(start) if clock else Extent(start - 1, start + DAY - 1)
 
     def _misfit(self, token: Token) -> Exception:
         column = self._column

@@ -18,13 +18,12 @@ from treegen.importers.policy.columns import (
     Extent,
     joined,
     present_only,
-    seconds_of,
 )
 from treegen.importers.policy.lists import check_count
 from treegen.ir.cells import parse_number
 from treegen.ir.conditions import Condition, either, one_per_feature
 from treegen.ir.errors import TreegenError
-from treegen.ir.features import Feature, Label
+from treegen.ir.features import Feature, Label, seconds_of
 from treegen.ir.inputs import time_seconds
 
 Node: TypeAlias = Any  # a sqlglot expression
