@@ -122,8 +122,7 @@ class Model:
         write_files({Path(path): self.to_json()})
 
     def __repr__(self) -> str:
-        trees = self.ensemble.trees
-        rules = sum(len(tree.leaves) for tree in trees)
+        trees, rules = self.ensemble.trees, self.ensemble.rule_count
         size = f"{rules:,} rules" + (f" in {len(trees):,} trees" if len(trees) > 1 else "")
         return f"<Model of {self.target!r}: {self.ensemble.source}, {size}>"
 

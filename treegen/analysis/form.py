@@ -28,8 +28,7 @@ class Form(NamedTuple):
 
 def form_for(model: Ensemble) -> Form | None:
     """None if the model reads no column, or is too large."""
-    rules = sum(len(tree.leaves) for tree in model.trees)
-    if not model.used_features or (len(model.trees) > 1 and rules > MOST_RULES):
+    if not model.used_features or (len(model.trees) > 1 and model.rule_count > MOST_RULES):
         return None
     # Both marks can stand only in strings and comments, where the escape means the same.
     script = _MARKUP.sub(r"\\x3C", emit_target(model, "javascript"))

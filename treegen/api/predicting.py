@@ -70,7 +70,7 @@ def predict_file(
         if Path(output).suffix.lower() in _OTHER_FORMATS:
             raise TreegenError(f"cannot write {output}: name a .csv or .parquet file")
     answers = _Answers(model, proba, rule_id, explain, lang)
-    needed = _needed(model)
+    needed = model.ensemble.inputs
     if isinstance(data, Table):
         chunks = _engine_chunks(data, needed, as_list(keep))
     else:
@@ -87,7 +87,7 @@ def predict_file(
 
 def rows_for(model: Model, data: str, **reading: Unpack[ReadOptions]) -> pd.DataFrame:
     """The columns that the model needs, read as its types say."""
-    return read_rows(data, _needed(model), **reading)
+    return read_rows(data, model.ensemble.inputs, **reading)
 
 
 def _engine_chunks(
@@ -105,10 +105,6 @@ def _engine_chunks(
                 frame.iloc[:, : len(names)].set_axis(names, axis=1),
                 copied.set_axis([column.name for column in kept], axis=1),
             )
-
-
-def _needed(model: Model) -> list[Feature]:
-    return [model.ensemble.features[position] for position in model.ensemble.used_features]
 
 
 class _Answers:

@@ -194,7 +194,7 @@ class Deployment:
 
     def _rows(self, found: Sequence[Sequence[Any]]) -> Rows:
         """From the values of `_readings`, as the model reads them."""
-        names = [self.model.features[position].name for position in self.model.used_features]
+        names = [feature.name for feature in self.model.inputs]
         frame = pd.DataFrame(list(map(tuple, found)), range(len(found)), names, object)
         try:
             return rows_of_data(self.model, frame)

@@ -92,7 +92,7 @@ class Judge:
             checks=(*checks, source) if source else tuple(checks),
             rows=self.rows.size,
             data_rows=self.data_rows,
-            rules=sum(map(len, model.rule_ids)),
+            rules=model.rule_count,
             rules_reachable=reachable,
             rules_covered=fired,
             notes=tuple(notes),

@@ -47,7 +47,7 @@ def emit_numpy(model: Ensemble) -> str:
     as_rules = model.is_list or (single and len(model.trees[0].leaves) <= _MOST_READABLE_RULES)
     context = _rules_context(model) if as_rules else _kernel_context(model)
     reading = readers(model)
-    used = [model.features[position] for position in model.used_features]
+    used = model.inputs
     imports: dict[str, list[str]] = {}
     for module, name in sorted(reading.imports | context.pop("imports", set())):
         imports.setdefault(module, []).append(name)

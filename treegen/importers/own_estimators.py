@@ -20,7 +20,7 @@ def read_estimator(estimator: Any, columns: Columns) -> SourceModel:
             f"cannot fold a pipeline into a {type(estimator).__name__} that holds an ordered list; "
             "fit it on the raw columns"
         )
-    for feature in (model.features[position] for position in model.used_features):
+    for feature in model.inputs:
         if feature.kind != "number":
             raise Unsupported(
                 f"cannot fold a pipeline into a {type(estimator).__name__} that reads "

@@ -208,6 +208,15 @@ class Ensemble:
                     used.add(node.feature)
         return tuple(sorted(used))
 
+    @property
+    def inputs(self) -> list[Feature]:
+        """The features at `used_features`."""
+        return [self.features[position] for position in self.used_features]
+
+    @property
+    def rule_count(self) -> int:
+        return sum(len(tree.leaves) for tree in self.trees)
+
     @cached_property
     def rule_ids(self) -> tuple[dict[int, int], ...]:
         """For each tree, leaf position -> rule id, in the order of the rules.
@@ -234,7 +243,10 @@ def thresholds_of(model: Ensemble) -> defaultdict[int, set[float]]:
     thresholds = defaultdict[int, set[float]](set)
     for tree in model.trees:
         for node in tree.nodes:
-            for test in node.tests if isinstance(node, Conjunction) else [node]:
-                if isinstance(test, NumberSplit | Within):
-                    thresholds[test.feature].update(test.thresholds)
+            if isinstance(node, NumberSplit):
+                thresholds[node.feature].update(node.thresholds)
+            elif isinstance(node, Conjunction):
+                for test in node.tests:
+                    if isinstance(test, Within):
+                        thresholds[test.feature].update(test.thresholds)
     return thresholds

@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from treegen.ir.conditions import Among, Condition, Within
 from treegen.ir.decimals import FLOAT32_DIGITS, FLOAT64_DIGITS, Cut, cut_at, mostly_round
 from treegen.ir.features import DAY, moment_at
-from treegen.ir.trees import Conjunction, Ensemble, NumberSplit
+from treegen.ir.trees import Ensemble, thresholds_of
 from treegen.prose import literals
 from treegen.prose.phrases import phrases_in
 
@@ -242,17 +242,7 @@ class Wording:
 
     @cached_property
     def _thresholds(self) -> defaultdict[int, set[float]]:
-        """By feature."""
-        found = defaultdict[int, set[float]](set)
-        for tree in self.model.trees:
-            for node in tree.nodes:
-                if isinstance(node, NumberSplit):
-                    found[node.feature].update(node.thresholds)
-                elif isinstance(node, Conjunction):
-                    for test in node.tests:
-                        if isinstance(test, Within):
-                            found[test.feature].update(test.thresholds)
-        return found
+        return thresholds_of(self.model)
 
 
 def _whole(number: float) -> str:

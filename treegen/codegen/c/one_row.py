@@ -39,7 +39,7 @@ class OneRow(Mapping[int, Floats]):
 class RowReader:
     def __init__(self, model: Ensemble) -> None:
         used = set(model.used_features)
-        self._names = [model.features[position].name for position in model.used_features]
+        self._names = [feature.name for feature in model.inputs]
         self._readers = [
             (place, reader)
             for place, position in enumerate(model.used_features)
