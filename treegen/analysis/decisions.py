@@ -37,8 +37,7 @@ def decided(model: Ensemble, decision: Decision, counts: Counts | None) -> Ensem
     else:
         assert positive is not None
         threshold = Threshold(_cutoff(decision, positive, counts), True, positive)
-        steps = model.output.steps + model.output.probability_steps
-        model = replace(model, output=OutputStage(steps, threshold))
+        model = replace(model, output=OutputStage(model.output.all_steps, threshold))
     about = replace(model.provenance, positive=positive, decided_by=by, decided_at=at)
     return replace(model, provenance=about)
 
@@ -150,4 +149,4 @@ def _weighted(stage: OutputStage, costs: Sequence[float]) -> OutputStage:
     """The class with the highest probability times cost wins: the Bayes decision."""
     zeros = (0.0,) * len(costs)
     weigh, undo = Affine(tuple(costs), zeros), Affine(tuple(1 / cost for cost in costs), zeros)
-    return OutputStage((*stage.steps, *stage.probability_steps, weigh), None, (undo,))
+    return OutputStage((*stage.all_steps, weigh), None, (undo,))

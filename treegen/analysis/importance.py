@@ -63,8 +63,7 @@ def _gains(model: Ensemble, tree: Tree, weights: NDArray[np.float64]) -> NDArray
     offsets = totals_by_node(tree, (values - values[0]) * weights[:, None])
     means = values[0] + offsets / np.where(rows > 0, rows, 1.0)[:, None]
     parents = parents_of(tree)
-    steps = model.output.steps + model.output.probability_steps
-    has_link = any(isinstance(step, Link) for step in steps)
+    has_link = any(isinstance(step, Link) for step in model.output.all_steps)
     if not has_link and values.shape[1] == len(model.classes) and values.min() >= 0:
         logs = np.log(means.clip(_TINY))
         distances = means * (logs - logs[parents])

@@ -17,7 +17,7 @@ _Steps = tuple[Step, ...]
 
 def float32_tolerance(model: Ensemble, rows: Rows) -> tuple[Tolerance, float]:
     """The tolerance and its floor, as `compare` takes them."""
-    steps = model.output.steps + model.output.probability_steps
+    steps = model.output.all_steps
     gain = max(1.0, _gain(steps))
     if model.classes:
         return FLOAT32_TOLERANCE * gain + _play_on_curves(model, steps, rows), 1.0

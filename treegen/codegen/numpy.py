@@ -15,7 +15,7 @@ from treegen.codegen.python_readers import PYTHON, readers
 from treegen.codegen.thresholds import bound, moment_text
 from treegen.ir.conditions import Among, Condition
 from treegen.ir.features import Feature
-from treegen.ir.formulas import Formula, formulas_of
+from treegen.ir.formulas import formulas_of
 from treegen.ir.inputs import missing_numbers
 from treegen.ir.rules import answers_of, rules_of
 from treegen.ir.trees import Ensemble
@@ -94,16 +94,16 @@ def _answers(model: Ensemble) -> dict[str, Any]:
 
 
 def _output(model: Ensemble) -> dict[str, Any]:
-    scores, decision, probabilities = formulas_of(model.output, len(model.base))
+    formulas = formulas_of(model.output, len(model.base))
+    scores, decision = formulas.scores, formulas.decision
     arithmetic, given = Arithmetic(NUMPY), dict(zip(scores, scores, strict=True))
-    both = Formula(decision.assignments | probabilities.assignments, probabilities.results)
     if (threshold := model.output.threshold) and len(decision.results) == 2:
         # The other class wins only by default, so its value is not needed.
         decision = decision._replace(results=(decision.results[threshold.positive],))
     return {
         "scores": scores,
         "decision": arithmetic.statements(decision, given),
-        "probabilities": arithmetic.statements(both, given),
+        "probabilities": arithmetic.statements(formulas.from_scores, given),
         "curves": arithmetic.curves,
     }
 

@@ -63,7 +63,7 @@ class SourceModel:
     @property
     def all_steps(self) -> tuple[Step, ...]:
         """From the scores to its `predict_proba`, or to the number that it predicts."""
-        return self.header.output.steps + self.header.output.probability_steps
+        return self.header.output.all_steps
 
     def with_output(self, output: OutputStage, **header: Any) -> "SourceModel":
         """The same trees under a wrapper that decides anew."""

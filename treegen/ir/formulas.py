@@ -62,6 +62,12 @@ class Formulas(NamedTuple):
     decision: Formula  # gives the decision values
     probabilities: Formula  # goes on from `decision`; with no classes it adds nothing
 
+    @property
+    def from_scores(self) -> Formula:
+        """Both formulas as one, from the scores to the probabilities."""
+        assignments = self.decision.assignments | self.probabilities.assignments
+        return Formula(assignments, self.probabilities.results)
+
 
 def formulas_of(stage: OutputStage, scores: int) -> Formulas:
     """Variables are lower-case ASCII names: score, score_2, exp_score_1, probability_3."""
@@ -193,8 +199,8 @@ _OPERATIONS: dict[Operator, Callable[..., Any]] = {
 
 def evaluate(formulas: Formulas, scores: Floats, *, probabilities: bool = False) -> Floats:
     """The decision values, or the probabilities, of each row of `scores` (rows x scores)."""
-    parts = [formulas.decision, formulas.probabilities] if probabilities else [formulas.decision]
-    if parts[-1].results == formulas.scores:
+    formula = formulas.from_scores if probabilities else formulas.decision
+    if formula.results == formulas.scores:
         return scores
     variables: dict[str, Any] = dict(zip(formulas.scores, scores.T, strict=True))
 
@@ -206,10 +212,9 @@ def evaluate(formulas: Formulas, scores: Floats, *, probabilities: bool = False)
         return variables[expression] if isinstance(expression, str) else expression
 
     with np.errstate(all="ignore"):  # exp may overflow to infinity, which is the right limit
-        for part in parts:
-            for name, expression in part.assignments.items():
-                variables[name] = value(expression)
-    return np.column_stack([variables[name] for name in parts[-1].results])
+        for name, expression in formula.assignments.items():
+            variables[name] = value(expression)
+    return np.column_stack([variables[name] for name in formula.results])
 
 
 def winners(stage: OutputStage, values: Floats) -> NDArray[np.intp]:

@@ -108,6 +108,11 @@ class OutputStage:
     threshold: Threshold | None = None
     probability_steps: tuple[Step, ...] = ()
 
+    @property
+    def all_steps(self) -> tuple[Step, ...]:
+        """From the scores to the probabilities, or to the predicted number."""
+        return self.steps + self.probability_steps
+
 
 class PlainOutput(NamedTuple):
     """The stage of an ordinary forest or boosted model: divide, decide, then apply one link."""
@@ -131,7 +136,7 @@ class PlainOutput(NamedTuple):
 def as_plain(stage: OutputStage, scores: int, classes: int) -> PlainOutput | None:
     """The same stage in the plain form, if it has one."""
     plain = PlainOutput()
-    for step in stage.steps + stage.probability_steps:
+    for step in stage.all_steps:
         if isinstance(step, Divide) and step.by >= 1:
             plain = plain._replace(divisor=int(step.by))
         elif isinstance(step, Link):

@@ -5,18 +5,17 @@ from typing import Any
 from treegen.codegen.arithmetic import Arithmetic
 from treegen.codegen.c.literals import braced, lines
 from treegen.codegen.syntax import Syntax
-from treegen.ir.formulas import Formula, formulas_of
+from treegen.ir.formulas import formulas_of
 from treegen.ir.trees import Ensemble
 
 
 def output_context(model: Ensemble, syntax: Syntax, real: str) -> dict[str, Any]:
     """`real` is the C type of the scores, which `syntax` must match."""
-    scores, decision, probabilities = formulas_of(model.output, len(model.base))
-    given = {name: f"scores[{number}]" for number, name in enumerate(scores)}
+    formulas = formulas_of(model.output, len(model.base))
+    given = {name: f"scores[{number}]" for number, name in enumerate(formulas.scores)}
     arithmetic = Arithmetic(syntax)
-    deciding, values = arithmetic.statements(decision, given)
-    both = Formula(decision.assignments | probabilities.assignments, probabilities.results)
-    sharing, shares = arithmetic.statements(both, given)
+    deciding, values = arithmetic.statements(formulas.decision, given)
+    sharing, shares = arithmetic.statements(formulas.from_scores, given)
     context = {
         "decision": deciding,
         "decision_values": values,
