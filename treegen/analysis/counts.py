@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from treegen.analysis.nodes import supports_of
 from treegen.ir.features import Label
 from treegen.ir.formulas import Floats
 from treegen.ir.rules import answers_of
@@ -98,10 +99,9 @@ def rule_groups(
 
 def own_counts(model: Ensemble) -> Counts | None:
     """The rows that a single tree or list was learned or recounted on, if it knows them all."""
-    leaves = model.trees[0].leaf_nodes
-    if len(model.trees) > 1 or any(leaf.support is None for leaf in leaves):
+    leaves, rows = model.trees[0].leaf_nodes, supports_of(model.trees[0])
+    if len(model.trees) > 1 or rows is None:
         return None
-    rows = np.array([leaf.support for leaf in leaves], np.float64)
     is_classed = all(leaf.counts or not leaf.support for leaf in leaves)
     tallies = [Tally(sum(leaf.counts), leaf.counts) if is_classed else Tally(0) for leaf in leaves]
     groups = rule_groups(model, tallies, len(model.classes))

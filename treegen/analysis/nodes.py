@@ -20,7 +20,7 @@ def leaves_reached(
 def supports_of(tree: Tree) -> NDArray[np.float64] | None:
     """Training rows by leaf, if the tree knows them all."""
     supports = [leaf.support for leaf in tree.leaf_nodes]
-    return None if None in supports else np.array(supports)
+    return None if None in supports else np.array(supports, np.float64)
 
 
 def weights_of(tree: Tree) -> NDArray[np.float64] | None:

@@ -1,7 +1,7 @@
 """The figures in a leaf, worked out in the same way for trees and lists."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import repeat
 
 import numpy as np
@@ -10,6 +10,7 @@ from treegen.ir.bulk import records, rows_of
 from treegen.ir.trees import Ensemble, Leaf, Tree
 from treegen.learners.arrays import Floats, Ints
 from treegen.learners.weights import sample_weights
+from treegen.rewrite.figures import with_leaves
 from treegen.runtime.plan import predictor_for
 from treegen.tables.training import Training
 
@@ -44,11 +45,7 @@ class LeafMaker:
     def for_list(self, tree: Tree) -> Tree:
         """The same list, whose leaves held only the learned class shares, with all figures."""
         learned = np.array([leaf.value for leaf in tree.leaf_nodes])
-        leaves = self.leaves(learned, self._first_matches(tree))
-        nodes = list(tree.nodes)
-        for position, leaf in zip(tree.leaves, leaves, strict=True):
-            nodes[position] = leaf
-        return replace(tree, nodes=tuple(nodes))
+        return with_leaves(tree, list(self.leaves(learned, self._first_matches(tree))))
 
     def _first_matches(self, tree: Tree) -> Ints:
         """For each row, the place in the list of the rule that it fires."""

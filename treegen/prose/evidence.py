@@ -65,20 +65,6 @@ def held_out_mean(tally: Tally, prediction: float, training_rows: float | None) 
     return HeldOut(rows, mean, mean - half, mean + half, held_up)
 
 
-def pooled_tally(tallies: Sequence[Tally]) -> Tally:
-    """One tally for the rows of several."""
-    filled = [tally for tally in tallies if tally.rows]
-    if len(filled) < 2:
-        return (filled or tallies)[0]
-    rows = sum(tally.rows for tally in filled)
-    counts = tuple(map(sum, zip(*(tally.counts for tally in filled), strict=False)))
-    parts = [(n, m, v) for n, _, m, v in filled if m is not None and v is not None]
-    if len(parts) < len(filled):
-        return Tally(rows, counts)
-    mean = sum(n * m for n, m, _ in parts) / rows
-    return Tally(rows, counts, mean, sum(n * (v + (m - mean) ** 2) for n, m, v in parts) / rows)
-
-
 def _student_t(freedom: int) -> float:
     """The 97.5th percentile, by the Cornish-Fisher expansion: within 0.2% from four degrees on."""
     terms = (

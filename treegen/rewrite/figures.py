@@ -71,8 +71,13 @@ def counted_leaf(tally: Tally, label: int, evidence: Sequence[float]) -> Leaf:
     """A leaf that predicts `label`, with probabilities in proportion to `evidence`, if any."""
     total = sum(evidence)
     shares = tuple(count / total for count in evidence) if total else ()
-    is_likeliest = bool(shares) and shares.index(max(shares)) == label
-    return Leaf(shares, tally.rows, tally.counts, label=None if is_likeliest else label)
+    return with_label(Leaf(shares, tally.rows, tally.counts), label)
+
+
+def with_label(leaf: Leaf, label: int) -> Leaf:
+    """A leaf of probabilities that predicts `label`, which it stores only if they would not."""
+    is_likeliest = bool(leaf.value) and leaf.value.index(max(leaf.value)) == label
+    return leaf._replace(label=None if is_likeliest else label)
 
 
 def with_answers(model: Ensemble, tree: Tree) -> Ensemble:
@@ -93,3 +98,17 @@ def _with_supports(tree: Tree, tallies: Sequence[Tally]) -> Tree:
     pairs = zip(tree.leaf_nodes, tallies, strict=True)
     leaves = [Leaf(leaf.value, own.rows, own.counts, label=leaf.label) for leaf, own in pairs]
     return with_leaves(tree, leaves)
+
+
+def pooled_tally(tallies: Sequence[Tally]) -> Tally:
+    """One tally for the rows of several."""
+    filled = [tally for tally in tallies if tally.rows]
+    if len(filled) < 2:
+        return (filled or tallies)[0]
+    rows = sum(tally.rows for tally in filled)
+    counts = tuple(map(sum, zip(*(tally.counts for tally in filled), strict=False)))
+    parts = [(n, m, v) for n, _, m, v in filled if m is not None and v is not None]
+    if len(parts) < len(filled):
+        return Tally(rows, counts)
+    mean = sum(n * m for n, m, _ in parts) / rows
+    return Tally(rows, counts, mean, sum(n * (v + (m - mean) ** 2) for n, m, v in parts) / rows)

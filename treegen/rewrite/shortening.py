@@ -10,7 +10,7 @@ from treegen.ir.rules import Rule, rules_of
 from treegen.ir.trees import Ensemble, Leaf, Tally, Tree, ordered_list
 from treegen.rewrite.boxes import Box, BoxIndex, Space, bits
 from treegen.rewrite.covering import Labelled, cost, shortest_cover
-from treegen.rewrite.figures import counted_leaf, with_answers
+from treegen.rewrite.figures import counted_leaf, pooled_tally, with_answers
 from treegen.rewrite.reachability import FirstMatch
 
 MOST_REGIONS = 20_000
@@ -93,17 +93,13 @@ def _derived_tallies(
             takers[rule] |= 1 << number
             if next(new.remainder(box, takers[rule] % (2 << number)), None) is None:
                 break
-    taken: list[list[Leaf] | None] = [[] for _ in new.boxes]
+    taken: list[list[Tally] | None] = [[] for _ in new.boxes]
     for old, own in zip(rules, takers, strict=True):
+        tally = Tally(old.leaf.support or 0.0, old.leaf.counts)
         for number in bits(own if old.leaf.support != 0 else 0):
-            leaves, is_known = taken[number], own.bit_count() == 1 and old.leaf.support
-            taken[number] = [*leaves, old.leaf] if is_known and leaves is not None else None
-    return [_pooled(leaves) if leaves else None for leaves in taken]
-
-
-def _pooled(leaves: list[Leaf]) -> Tally:
-    counts = map(sum, zip(*(leaf.counts for leaf in leaves), strict=False))
-    return Tally(sum(leaf.support or 0.0 for leaf in leaves), tuple(counts))
+            parts, is_known = taken[number], own.bit_count() == 1 and tally.rows
+            taken[number] = [*parts, tally] if is_known and parts is not None else None
+    return [pooled_tally(parts) if parts else None for parts in taken]
 
 
 def _leaf(model: Ensemble, outcome: Label, tally: Tally | None) -> Leaf:

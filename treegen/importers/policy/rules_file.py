@@ -22,6 +22,7 @@ from treegen.ir.format import provenance_from, spelling_from
 from treegen.ir.trees import Ensemble, Leaf, Provenance, Tally
 from treegen.ir.validate import validate
 from treegen.rewrite.checksums import checksum, figures_checksum, row_checksums
+from treegen.rewrite.figures import with_label
 
 log = logging.getLogger("treegen")
 
@@ -160,9 +161,7 @@ def _leaf(classes: Sequence[Label], outcome: Label, figures: Leaf | None) -> Lea
     leaf = figures or Leaf(())
     if not classes:
         return leaf._replace(value=(float(outcome),))
-    label = classes.index(outcome)
-    is_likeliest = bool(leaf.value) and leaf.value.index(max(leaf.value)) == label
-    return leaf if is_likeliest else leaf._replace(label=label)
+    return with_label(leaf, classes.index(outcome))
 
 
 def _note_stale(ids: list[int]) -> None:
