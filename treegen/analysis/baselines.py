@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from treegen.ir.errors import require
 from treegen.ir.features import Feature
+from treegen.ir.formulas import Floats
 from treegen.tables.training import Training
 
-Floats: TypeAlias = NDArray[np.float64]
 # Learns from the training rows, and predicts class positions or numbers for n encoded rows.
 Baseline: TypeAlias = Callable[[Training, Mapping[int, Floats], int], NDArray[Any]]
 

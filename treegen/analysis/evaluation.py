@@ -13,8 +13,7 @@ from treegen.analysis.gains import Gains, default_positive, gains_of
 from treegen.analysis.metrics import Scores, scores_of
 from treegen.analysis.nodes import supports_of
 from treegen.analysis.soft import soft_probabilities
-from treegen.analysis.tallies import Sample as Sample
-from treegen.analysis.tallies import counts_of, predictions, row_groups
+from treegen.analysis.tallies import Sample, counts_of, predictions, row_groups
 from treegen.analysis.text import render_scores
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from treegen.analysis.regions import Axis, Floats, Regions
+from treegen.analysis.regions import Axis, Regions
 from treegen.analysis.text import show
 from treegen.ir.errors import require
 from treegen.ir.features import DAY
+from treegen.ir.formulas import Floats
 from treegen.prose.picture.colours import class_colour, tint
 from treegen.prose.picture.lettering import ems, wrapped
 

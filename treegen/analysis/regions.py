@@ -10,9 +10,8 @@ from numpy.typing import NDArray
 from treegen.analysis.nodes import cuts_of
 from treegen.analysis.tallies import Sample, predictions
 from treegen.ir.features import DAY, Feature
+from treegen.ir.formulas import Floats
 from treegen.ir.trees import Ensemble
-
-Floats = NDArray[np.float64]
 
 MOST_POINTS = 1_000
 MOST_CATEGORIES = 12

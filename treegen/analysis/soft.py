@@ -4,15 +4,13 @@ import math
 from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
 from treegen.analysis.nodes import totals_by_node, weights_of
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature
+from treegen.ir.formulas import Floats
 from treegen.ir.rules import answers_of, require_probabilities
 from treegen.ir.trees import Conjunction, Ensemble, Leaf, NumberSplit, Split
-
-Floats = NDArray[np.float64]
 
 
 def soft_probabilities(
@@ -62,9 +60,8 @@ def _check(model: Ensemble, width: float) -> None:
 def _shares(split: Split, feature: Feature, branch: int, x: Floats, width: float) -> Floats:
     """How much of each present value takes the branch."""
     if not isinstance(split, NumberSplit):
-        other = branch == split.other
-        codes = frozenset().union(*split.groups) if other else split.groups[branch]
-        return np.isin(x, list(codes), invert=other).astype(np.float64)
+        among = split.condition(branch)
+        return np.isin(x, list(among.codes), invert=among.negated).astype(np.float64)
     # A date has no size for the width to be a share of, and a band marks a code such as -999.
     if feature.kind == "number" and len(split.thresholds) == 1:
         (cut,) = split.thresholds

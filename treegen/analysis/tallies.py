@@ -1,7 +1,7 @@
 """Counting encoded rows. Every figure about a model on a frame or a file starts here."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from treegen.analysis.nodes import leaves_reached
 from treegen.ir.features import UNSEEN, Label
 from treegen.ir.formulas import Floats, evaluate, formulas_of, winners
 from treegen.ir.trees import Ensemble, Tally
-from treegen.runtime.plan import predictor_for
+from treegen.runtime.plan import numbered_predictor, predictor_for
 
 _CELLS_AT_ONCE = 2**24  # rows times trees
 
@@ -81,8 +81,7 @@ def absolute_error(sample: Sample, predicted: NDArray[Any]) -> float | None:
 
 def predictions(model: Ensemble, columns: Mapping[int, Floats], n: int) -> NDArray[Any]:
     """For each row, the position of its predicted class, or its number."""
-    numbered = replace(model, classes=tuple(range(len(model.classes))))
-    return predictor_for(numbered).predict(dict(columns), n)
+    return numbered_predictor(model).predict(dict(columns), n)
 
 
 def _ensemble_answers(

@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from numpy.typing import ArrayLike
 
-from treegen.analysis.evaluation import Sample
-from treegen.analysis.tallies import tallies_of
+from treegen.analysis.tallies import Sample, tallies_of
 from treegen.api.emitting import as_model
 from treegen.api.samples import encoded_rows, rule_counts_for
 from treegen.ir.errors import TreegenError

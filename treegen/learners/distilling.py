@@ -18,7 +18,7 @@ from treegen.learners.arrays import Floats
 from treegen.learners.fit import fit
 from treegen.learners.folds import assign_folds
 from treegen.learners.settings import Settings
-from treegen.runtime.plan import predictor_for
+from treegen.runtime.plan import numbered_predictor
 from treegen.tables.training import Training
 
 _HELD_OUT_FOLDS = 5  # one of them measures the fidelity
@@ -35,7 +35,7 @@ def distilled(
     progress: Callable[[float], None] | None,
 ) -> tuple[Ensemble, Training]:
     """The imitation, and the real rows that it was fitted to, with the teacher's answers."""
-    answer = _answerer(teacher)
+    answer = numbered_predictor(teacher).predict
     absent = np.broadcast_to(np.nan, size)  # for the features that the teacher does not use
     every = tuple(columns.get(position, absent) for position in range(len(teacher.features)))
     features = tuple(map(_as_seen, teacher.features, every))
@@ -45,16 +45,13 @@ def distilled(
     if size < 2 * _HELD_OUT_FOLDS or not len(fitted.target):
         raise TreegenError(f"distill needs at least {2 * _HELD_OUT_FOLDS} different rows")
     student = fit(_for_learning(fitted, answer, settings.seed), settings, progress)
-    guesses = _answerer(student)(dict(enumerate(held_out.columns)), len(held_out.target))
+    guesses = numbered_predictor(student).predict(
+        dict(enumerate(held_out.columns)), len(held_out.target)
+    )
     provenance = Provenance(figures="imitation", fidelity=_fidelity(guesses, held_out))
     source = f"{student.source} from {teacher.source}" if teacher.source else student.source
     spelling = teacher.target_spelling
     return replace(student, source=source, target_spelling=spelling, provenance=provenance), fitted
-
-
-def _answerer(model: Ensemble) -> Callable[[Mapping[int, Floats], int], NDArray[Any]]:
-    """A function from encoded rows to the model's numbers, or the positions of its classes."""
-    return predictor_for(replace(model, classes=tuple(range(len(model.classes))))).predict
 
 
 def _as_seen(feature: Feature, column: Floats) -> Feature:

@@ -1,6 +1,7 @@
 """Chooses the kernel for a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from treegen.ir.trees import Ensemble
 from treegen.runtime.all_splits import AllSplits
@@ -31,6 +32,11 @@ def predictor_for(model: Ensemble) -> Predictor:
         trees = flatten(model)
         kernels = [kernel(trees) for kernel in kernels_for(trees)]
     return Predictor(model, Scorer(kernels, trees, model.base))
+
+
+def numbered_predictor(model: Ensemble) -> Predictor:
+    """Its `predict` gives the position of a class in place of the label."""
+    return predictor_for(replace(model, classes=tuple(range(len(model.classes)))))
 
 
 def kernels_for(trees: Sequence[FlatTree]) -> list[type[Kernel]]:
