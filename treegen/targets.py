@@ -1,6 +1,7 @@
 """The table of targets."""
 
 import inspect
+from collections.abc import Iterable
 from pkgutil import resolve_name
 from typing import NamedTuple
 
@@ -56,11 +57,15 @@ def options_of(target: str) -> list[str]:
     return list(inspect.signature(emitter).parameters)[1:]
 
 
-@uncollected()
-def emit_target(model: Ensemble, target: str, **options: object) -> str:
+def check_options(target: str, options: Iterable[str]) -> None:
     known = options_of(target)
     if unknown := [name for name in options if name not in known]:
         takes = f"its options are {', '.join(known)}" if known else "it has none"
         raise TreegenError(f"the {target} target has no option {unknown[0]!r}; {takes}")
+
+
+@uncollected()
+def emit_target(model: Ensemble, target: str, **options: object) -> str:
+    check_options(target, options)
     text: str = resolve_name(f"treegen.{TARGETS[target].emitter}")(model, **options)
     return text

@@ -23,7 +23,7 @@ from treegen.importers.objects import unwrap
 from treegen.importers.source_answers import dense_rows, run_source
 from treegen.ir.errors import TreegenError
 from treegen.model import Model
-from treegen.targets import options_of
+from treegen.targets import check_options
 
 
 def verify(
@@ -53,7 +53,7 @@ def verify(
     """
     report = progress or (lambda _: None)
     options = {name: value for name, value in options.items() if value is not None}
-    _check_options(target, code, command, url, options)
+    _check_arguments(target, code, command, url, options)
     if url:
         options.setdefault("dialect", dialect_of(url))
     text = _text_of(code)
@@ -92,7 +92,7 @@ def verify(
     return verifier.result(checks, imported)
 
 
-def _check_options(
+def _check_arguments(
     target: str | None, code: object, command: str | None, url: str | None, options: dict[str, Any]
 ) -> None:
     if target is None:
@@ -106,8 +106,7 @@ def _check_options(
     runner_for(target)
     if url is not None and target != "sql":
         raise TreegenError(f"`url=` is for the sql target, not {target}")
-    if unknown := [name for name in options if name not in options_of(target)]:
-        raise TreegenError(f"the {target} target has no option {unknown[0]!r}")
+    check_options(target, options)
 
 
 def _is_imported(model: object) -> bool:
