@@ -16,11 +16,11 @@ BELOW_ROUND_NUMBERS = st.integers(-999, 999).map(lambda n: math.nextafter(n / 10
 THRESHOLDS = st.floats(allow_nan=False, allow_infinity=False) | BELOW_ROUND_NUMBERS
 
 
-@given(THRESHOLDS, st.booleans(), st.booleans())
-def test_no_spelling_changes_an_answer(threshold, above, integers):
-    symbol, value, _ = bound(TENURE, threshold, above, integers=integers)
+@given(THRESHOLDS, st.booleans())
+def test_no_spelling_changes_an_answer(threshold, above):
+    symbol, value, _ = bound(TENURE, threshold, above)
     near = [math.nextafter(threshold, -math.inf), threshold, math.nextafter(threshold, math.inf)]
-    for x in [math.floor(threshold) + step for step in (-1, 0, 1)] if integers else near:
+    for x in near:
         assert COMPARISONS[symbol](x, value) == ((x > threshold) == above)
 
 

@@ -15,12 +15,11 @@ class Bound(NamedTuple):
     note: str = ""  # the same comparison for a reader, where `value` is hard to read: "< 16"
 
 
-def bound(feature: Feature, threshold: float, above: bool, *, integers: bool = False) -> Bound:
+def bound(feature: Feature, threshold: float, above: bool) -> Bound:
     """`x > threshold` if `above`, else `x <= threshold`.
 
     A column that was whole in training may still be given 15.9999997, so `x <= 15.99999952316284`
-    stays as it is and gets the note "< 16". It becomes `x < 16` only with `integers`, which says
-    that the column's type can hold nothing else.
+    stays as it is and gets the note "< 16".
     """
     strict: Literal[">=", "<"] = ">=" if above else "<"
     if feature.in_seconds:  # all of a threshold's second is below it
@@ -33,10 +32,9 @@ def bound(feature: Feature, threshold: float, above: bool, *, integers: bool = F
     following = math.nextafter(threshold, math.inf)
     if following == rounded or following.is_integer():
         return Bound(strict, following + 0.0)  # never -0.0
-    if not (integers or feature.whole) or (threshold * 2).is_integer():
+    if not feature.whole or (threshold * 2).is_integer():
         return as_given
-    whole = math.floor(threshold) + 1
-    return Bound(strict, float(whole)) if integers else as_given._replace(note=f"{strict} {whole}")
+    return as_given._replace(note=f"{strict} {math.floor(threshold) + 1}")
 
 
 def moment_text(feature: Feature, seconds: float) -> str:
