@@ -14,7 +14,7 @@ from treegen.importers import files, objects, saved
 from treegen.importers.builder import build
 from treegen.importers.columns import Columns
 from treegen.importers.fitted import class_of, fitted_part
-from treegen.importers.views import plain
+from treegen.importers.labels import plain
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
 from treegen.ir.trees import Ensemble

@@ -12,19 +12,9 @@ import pandas as pd
 
 from treegen.importers.catboost_counters import counter_of_splits, counter_table
 from treegen.importers.columns import Columns
+from treegen.importers.labels import is_missing, numbers_if_all_are, plain
 from treegen.importers.source_model import LAST_BITS, Forest, SourceModel, plain_model
-from treegen.importers.views import (
-    NEVER_SEEN,
-    TO_FLOAT32,
-    Matrix,
-    Unsupported,
-    View,
-    is_missing,
-    lookup,
-    numbers_if_all_are,
-    plain,
-    run,
-)
+from treegen.importers.views import NEVER_SEEN, TO_FLOAT32, Matrix, Unsupported, View, lookup, run
 from treegen.ir.errors import TreegenError, require
 from treegen.ir.validate import check
 

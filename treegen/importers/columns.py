@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from treegen.importers.labels import feature_of_labels, is_missing, spellings_of
 from treegen.importers.views import (
     FLOAT32,
     FLOAT64,
@@ -20,10 +21,7 @@ from treegen.importers.views import (
     Values,
     View,
     as_codes,
-    feature_of_labels,
-    is_missing,
     lookup,
-    spellings_of,
 )
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from treegen.importers.fitted import title
-from treegen.importers.views import FLOAT64, Matrix, Unsupported, View, lookup, plain
+from treegen.importers.labels import plain
+from treegen.importers.views import FLOAT64, Matrix, Unsupported, View, lookup
 
 _NAMES = {
     "category_encoders": "BackwardDifference BaseN Binary CatBoost Count GLMM Gray Helmert "

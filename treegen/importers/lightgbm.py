@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from treegen.importers.columns import Columns
+from treegen.importers.labels import plain
 from treegen.importers.source_model import LAST_BITS, Forest, SourceModel, plain_model, set_bits
 from treegen.importers.views import (
     FLOAT32,
@@ -20,7 +21,6 @@ from treegen.importers.views import (
     Values,
     View,
     as_missing,
-    plain,
 )
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError

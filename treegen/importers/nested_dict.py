@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from math import inf, nextafter
 from typing import Any, NamedTuple
 
-from treegen.importers.views import feature_of_labels, is_missing, numbers_if_all_are, plain
+from treegen.importers.labels import feature_of_labels, is_missing, numbers_if_all_are, plain
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature

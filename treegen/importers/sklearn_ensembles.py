@@ -10,9 +10,10 @@ import numpy as np
 from treegen.importers.columns import Columns
 from treegen.importers.cuts import last_at_most
 from treegen.importers.fitted import class_of, input_names, title
+from treegen.importers.labels import plain
 from treegen.importers.objects import read_part, unwrap
 from treegen.importers.source_model import LAST_BITS, SourceModel, averaged, joined
-from treegen.importers.views import TO_FLOAT32, Stage, Unsupported, Values, plain
+from treegen.importers.views import TO_FLOAT32, Stage, Unsupported, Values
 from treegen.ir.output import (
     Affine,
     Complement,

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from treegen.importers.labels import is_missing, plain
 from treegen.importers.views import (
     FLOAT16,
     FLOAT32,
@@ -17,9 +18,7 @@ from treegen.importers.views import (
     Values,
     View,
     breaks_around,
-    is_missing,
     lookup,
-    plain,
     rounding_to,
 )
 

@@ -8,17 +8,9 @@ import numpy as np
 
 from treegen.importers.columns import Columns
 from treegen.importers.fitted import input_names, title
+from treegen.importers.labels import is_missing, plain
 from treegen.importers.source_model import LAST_BITS, Forest, SourceModel, plain_model, set_bits
-from treegen.importers.views import (
-    TO_FLOAT32,
-    Stage,
-    Unsupported,
-    Values,
-    View,
-    is_missing,
-    lookup,
-    plain,
-)
+from treegen.importers.views import TO_FLOAT32, Stage, Unsupported, Values, View, lookup
 from treegen.ir.output import Affine
 from treegen.ir.validate import check
 

@@ -7,10 +7,11 @@ import numpy as np
 
 from treegen.importers.columns import Columns
 from treegen.importers.fitted import class_of, title
+from treegen.importers.labels import plain
 from treegen.importers.objects import members_of, parts_of, read_part
 from treegen.importers.source_model import SourceModel, averaged
 from treegen.importers.steps import flattened
-from treegen.importers.views import Unsupported, plain
+from treegen.importers.views import Unsupported
 from treegen.ir.output import (
     Affine,
     Complement,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from treegen.importers.columns import Columns
+from treegen.importers.labels import is_missing, plain
 from treegen.importers.source_model import Forest, SourceModel, plain_model
 from treegen.importers.views import (
     FLOAT32,
@@ -19,8 +20,6 @@ from treegen.importers.views import (
     Values,
     View,
     as_missing,
-    is_missing,
-    plain,
 )
 from treegen.ir import limits
 from treegen.ir.errors import TreegenError
