@@ -1,17 +1,16 @@
 """Reading a table for a model, and predicting a table of any size."""
 
 import logging
-import re
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
-import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from treegen.api.csv_cells import answer_cells, kept_cells, text_cell
 from treegen.api.engines import Table, in_engine, opened
 from treegen.codegen.sql.options import PREDICTION, rule_id_names
 from treegen.files import check_outputs, write_files
@@ -19,7 +18,6 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature
 from treegen.ir.rules import require_probabilities
 from treegen.model import Model
-from treegen.prose.literals import inert
 from treegen.tables import parquet
 from treegen.tables.columns import as_list
 from treegen.tables.encoding import encode
@@ -28,9 +26,6 @@ from treegen.tables.reading import Chunk, read_chunks, read_rows
 
 _CELLS_AT_ONCE = 2**19
 _OTHER_FORMATS = (".gz", ".json", ".tsv", ".xls", ".xlsx", ".zip")
-_SIGNED_NUMBER = re.compile(r"\s*[-+]([\d.,]+([eE][-+]?\d+)?)?\s*")  # a lone sign is no formula
-_STARTS_ODDLY = re.compile(r"\0[^\w\0]")
-_NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
 def predict_file(
@@ -149,11 +144,10 @@ class _Answers:
 def _csv(chunks: Iterable[Chunk], answers: _Answers) -> Iterator[str]:
     for number, chunk in enumerate(chunks):
         # The header waits for the first rows, so that a refusal comes before any output.
-        lines = [] if number else [",".join(map(_cell, _header(chunk.kept, answers)))]
+        lines = [] if number else [",".join(map(text_cell, _header(chunk.kept, answers)))]
         for part in answers.parts(chunk):
-            columns = [_copied(column) for _, column in chunk.kept.iloc[part].items()]
-            for column in answers.columns(chunk.rows.iloc[part]):
-                columns.append(_texts(column.tolist()) if column.dtype == object else _each(column))
+            columns = [kept_cells(column) for _, column in chunk.kept.iloc[part].items()]
+            columns += map(answer_cells, answers.columns(chunk.rows.iloc[part]))
             if len(columns) == 1 and "" in columns[0]:  # readers skip an empty line
                 columns[0] = [cell or '""' for cell in columns[0]]
             yield "\n".join([*lines, *map(",".join, zip(*columns, strict=True)), ""])
@@ -190,30 +184,3 @@ def _header(kept: pd.DataFrame, answers: _Answers) -> list[str]:
             logging.getLogger("treegen").warning("the table's column %r is kept as %r", own, name)
         names.append(name)
     return names + answers.names
-
-
-def _copied(column: "pd.Series[Any]") -> list[str]:
-    if column.dtype.kind in "biuf":
-        return _each(column)
-    return _texts(column.astype(str).where(column.notna(), "").tolist())
-
-
-def _each(values: Any) -> list[str]:
-    """Write each distinct value once: a tree has few. `str` of a float reads back exactly."""
-    codes, distinct = pd.factorize(values)
-    written = np.array([*map(str, distinct.tolist()), ""], object)  # a gap's code is -1
-    return list(written[codes].tolist())
-
-
-def _texts(texts: list[str]) -> list[str]:
-    whole = "\0" + "\0".join(texts)
-    if not (any(mark in whole for mark in '",;\r\n') or _STARTS_ODDLY.search(whole)):
-        return texts
-    cells = {text: _cell(text) for text in set(texts)}
-    return [cells[text] for text in texts]
-
-
-def _cell(text: str) -> str:
-    if not _SIGNED_NUMBER.fullmatch(text):
-        text = inert(text)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
