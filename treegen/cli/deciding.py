@@ -8,7 +8,7 @@ import treegen
 from treegen.cli.options import ModelFile, OutputFiles, pairs
 from treegen.cli.options.loading import Loading
 from treegen.cli.options.reading import Source
-from treegen.cli.rewriting import Printing
+from treegen.cli.options.wording import Printing
 from treegen.cli.terminal import show
 
 

@@ -7,19 +7,14 @@ from typing import TYPE_CHECKING, Annotated, TypedDict
 from typer import Argument, Exit, Option
 
 import treegen
-from treegen.cli.options import DataFile, Json, Language, ModelFile, OutputFiles, comma_list
+from treegen.cli.options import DataFile, Json, ModelFile, OutputFiles, comma_list
 from treegen.cli.options.loading import Loading
 from treegen.cli.options.reading import Source
+from treegen.cli.options.wording import Printing
 from treegen.cli.terminal import DIFFERENCE, progress, show, show_result
 
 if TYPE_CHECKING:
     from treegen.model import Model
-
-
-class Printing(TypedDict, total=False):
-    """Rules and pictures."""
-
-    lang: Language
 
 
 class Imitation(TypedDict, total=False):

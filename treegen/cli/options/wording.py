@@ -20,3 +20,9 @@ class Wording(TypedDict, total=False):
     min_support: Annotated[float, Option(metavar="N", help="Only rules with this many rows.")]
     min_confidence: Annotated[float, Option(metavar="X", help="Only rules this sure, 0 to 1.")]
     merge: Annotated[bool, Option("--merge", help="Merge sibling rules with one outcome.")]
+
+
+class Printing(TypedDict, total=False):
+    """Rules and pictures."""
+
+    lang: Language
