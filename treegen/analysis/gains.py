@@ -22,7 +22,7 @@ class Gain:
     found: float  # the share of the class that is among them
 
 
-class Curve(NamedTuple):
+class GainsCurve(NamedTuple):
     """Running totals from the highest probability down, starting at zero."""
 
     rows: Floats
@@ -34,7 +34,7 @@ class Gains:
     positive: Label
     base_rate: float
     auc: float  # the area under the ROC curve, for this class against the rest
-    curve: Curve
+    curve: GainsCurve
 
     @property
     def table(self) -> tuple[Gain, ...]:
@@ -70,7 +70,7 @@ def gains_of(counts: Counts, positive: int) -> Gains | None:
     misses = rows - hits
     area = np.diff(misses) @ (hits[:-1] + hits[1:]) / 2
     auc = float(area / (hits[-1] * misses[-1]))
-    return Gains(counts.labels[positive], float(hits[-1] / total), auc, Curve(rows, hits))
+    return Gains(counts.labels[positive], float(hits[-1] / total), auc, GainsCurve(rows, hits))
 
 
 def default_positive(model: Ensemble) -> int | None:

@@ -12,7 +12,7 @@ from treegen.codegen.excel.xlsx import Cell, Sheet, table_sheet, xlsx
 from treegen.ir.errors import TreegenError
 from treegen.ir.trees import Ensemble
 from treegen.prose.documents import Page
-from treegen.prose.literals import columns as text_width
+from treegen.prose.literals import width_of
 from treegen.prose.rulebook import Rulebook
 from treegen.rendering import templates_folder
 from treegen.tables.encoding import decode
@@ -67,7 +67,7 @@ def _rules_sheet(name: str, page: Page, usage: str) -> Sheet:
         [],
         *paragraphs(parts["note"], usage),
     ]
-    longest = [max(map(text_width, column)) for column in zip(*rules, strict=True)]
+    longest = [max(map(width_of, column)) for column in zip(*rules, strict=True)]
     widths = [min(max(width + 4, 12), _WIDEST // 2) for width in longest]
     widths[1] = _WIDEST
     return Sheet(name, widths, rows, heights=[_height(row, widths) for row in rows])
@@ -76,5 +76,5 @@ def _rules_sheet(name: str, page: Page, usage: str) -> Sheet:
 def _height(row: Sequence[Cell], widths: Sequence[int]) -> int:
     """Not every viewer fits a row to its wrapped text, and a clipped rule reads as another rule."""
     cells = zip(row, widths, strict=False)
-    lines = (math.ceil(text_width(cell.value or "") / (width * _FILLED)) for cell, width in cells)
+    lines = (math.ceil(width_of(cell.value or "") / (width * _FILLED)) for cell, width in cells)
     return min(_LINE_HEIGHT * max([1, *lines]) + 6, _TALLEST)

@@ -106,7 +106,7 @@ class Page:
         heading = say("heading", self._ids(rule))
         if len(self._book.model.trees) > 1:
             heading = say("tree_heading", rule.tree, self._ids(rule))
-        new_line = "\n" + " " * min(literals.columns(heading), literals.WIDTH // 4)
+        new_line = "\n" + " " * min(literals.width_of(heading), literals.WIDTH // 4)
         evidence = rule.evidence
         ending = rule.outcome + (evidence and say("evidence", evidence))
         if self._is_chain and rule.is_otherwise:
@@ -115,7 +115,7 @@ class Page:
             start = heading + say("else_if" if self._is_chain and rule.position > 1 else "if")
             conditions = self._conditions(rule)
             premise = say.join("conjunction", conditions)
-            if literals.columns(start + premise) > literals.WIDTH:
+            if literals.width_of(start + premise) > literals.WIDTH:
                 premise = (new_line + say("further")).join(conditions)
             lines = [start + premise, say("then") + ending]
         if held_out := rule.held_out_evidence:

@@ -93,7 +93,7 @@ def runs(ids: Iterable[int]) -> list[str]:
     ]
 
 
-def columns(text: str) -> int:
+def width_of(text: str) -> int:
     """How many columns of a terminal the text fills."""
     if text.isascii():
         return len(text)
@@ -104,7 +104,7 @@ def fill(text: str) -> str:
     """Wrap a paragraph between its words, or after Chinese punctuation, but not inside quotes."""
     lines, used = [[""]], 0
     for word in re.findall(r'(?:"(?:[^"\\]|\\.)*"|“[^”]*”|[^ ，。；、])*[ ，。；、]?', text):
-        width = columns(word)
+        width = width_of(word)
         if used and used + width > WIDTH:
             lines.append([])
             used = 0
@@ -115,10 +115,10 @@ def fill(text: str) -> str:
 
 def aligned(rows: Sequence[Sequence[str]], left: int, gap: str) -> list[str]:
     """Lines whose cells line up in a terminal: the first `left` to the left, the others right."""
-    widths = [max(map(columns, column)) for column in zip(*rows, strict=True)]
+    widths = [max(map(width_of, column)) for column in zip(*rows, strict=True)]
 
     def padded(place: int, cell: str) -> str:
-        padding = " " * (widths[place] - columns(cell))
+        padding = " " * (widths[place] - width_of(cell))
         return cell + padding if place < left else padding + cell
 
     return [gap.join(map(padded, range(len(row)), row)).rstrip() for row in rows]

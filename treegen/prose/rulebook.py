@@ -10,7 +10,7 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.features import Label
 from treegen.ir.trees import Ensemble, Leaf, Tally
 from treegen.prose import literals
-from treegen.prose.evidence import HeldOut, held_out_mean, held_out_rate
+from treegen.prose.held_out import HeldOut, held_out_mean, held_out_rate
 from treegen.prose.merging import Positions, merged
 from treegen.prose.outcomes import addition, combination, contribution, names_class, verdict
 from treegen.prose.wording import Wording

@@ -12,7 +12,7 @@ from treegen.ir.inputs import missing_numbers, missing_texts
 from treegen.ir.rules import rules_of
 from treegen.ir.trees import Ensemble
 from treegen.rewrite.boxes import MISSING, Box, BoxIndex, SearchLimitError, Space, bits, overlap
-from treegen.rewrite.reachability import FirstMatch
+from treegen.rewrite.reachability import RuleBoxes
 
 MOST_CHANGES = 20
 
@@ -63,7 +63,7 @@ def _changes(old: Ensemble, new: Ensemble) -> Changes:
     return Changes(features, tuple(found), complete=True)
 
 
-class _Labeller(FirstMatch):
+class _Labeller(RuleBoxes):
     def __init__(self, space: Space, model: Ensemble, tests: list[list[Condition]]) -> None:
         super().__init__(space, tests, disjoint=not model.is_list)
         self.labels = [rule.answer.prediction for rule in rules_of(model) if rule.answer]

@@ -8,7 +8,7 @@ from treegen.ir.features import Feature
 from treegen.rewrite.boxes import Box, BoxIndex, Space, overlap
 
 
-class FirstMatch:
+class RuleBoxes:
     """Rules as boxes, of which a row fires the first that holds it."""
 
     def __init__(
@@ -33,6 +33,6 @@ def first_rows(
 ) -> dict[int, tuple[Condition, ...]]:
     """For each of the asked rules that can fire, conditions that describe some of its rows."""
     space = Space(features, chain.from_iterable(rules))
-    ordered = FirstMatch(space, rules)
+    ordered = RuleBoxes(space, rules)
     boxes = ((rule, next(ordered.region(rule, {}), None)) for rule in asked)
     return {rule: space.tests(box) for rule, box in boxes if box is not None}

@@ -11,7 +11,7 @@ from treegen.ir.trees import Ensemble, Leaf, Tally, Tree, ordered_list
 from treegen.rewrite.boxes import Box, BoxIndex, Space, bits
 from treegen.rewrite.covering import Labelled, cost, shortest_cover
 from treegen.rewrite.figures import counted_leaf, pooled_tally, with_answers
-from treegen.rewrite.reachability import FirstMatch
+from treegen.rewrite.reachability import RuleBoxes
 
 MOST_REGIONS = 20_000
 
@@ -33,7 +33,7 @@ def shortened(model: Ensemble, alone: Collection[Label] = ()) -> Ensemble:
     outcomes = list(model.classes or dict.fromkeys(predictions))
     numbers = {outcome: number for number, outcome in enumerate(outcomes)}
     space = Space(model.features, chain.from_iterable(rule.tests for rule in rules))
-    old = FirstMatch(space, [rule.tests for rule in rules], disjoint=not tree.is_list)
+    old = RuleBoxes(space, [rule.tests for rule in rules], disjoint=not tree.is_list)
     regions = _regions(old, range(len(rules)) if tree.is_list else _smaller_first(tree))
     labelled = [Labelled(box, numbers[predictions[rule]]) for rule, box in regions]
     new = shortest_cover(space, labelled, {numbers[label] for label in alone})
@@ -71,7 +71,7 @@ def _smaller_first(tree: Tree) -> list[int]:
     return order
 
 
-def _regions(old: FirstMatch, order: Sequence[int]) -> list[tuple[int, Box]]:
+def _regions(old: RuleBoxes, order: Sequence[int]) -> list[tuple[int, Box]]:
     """Boxes that hold every row once, each with the rule that its rows fire."""
     pieces = ((rule, box) for rule in order for box in old.region(rule, {}))
     regions = list(islice(pieces, MOST_REGIONS + 1))
