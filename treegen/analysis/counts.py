@@ -43,7 +43,7 @@ class Counts:
     labels: tuple[Label, ...] = ()  # the model's classes, then any answers that it never saw
     absolute_error: float | None = None  # for a number: the total, which no tally can give
     columns: Mapping[int, ColumnCount] = field(default_factory=dict)  # by feature, of all rows
-    first_tree: Sequence[Tally] = ()  # by which the training rows are recognised
+    first_tree: Sequence[Tally] = ()  # by rule, to tell whether these are the training rows
     # From a GROUP BY on an ensemble. For a number: the total, as a group has many predictions.
     squared_error: float | None = None
     # For classes: each group is a narrow band of the positive class's probability, from its

@@ -14,7 +14,7 @@ from treegen.tables.drift import lost_column_note
 
 # Three standard errors, where two are usual, because every rule and column is tested.
 _BEYOND_CHANCE = 3.0
-_LEAST_RATIO = 1.25  # between a rule's two shares; on a large table, less is certain but small
+_LEAST_RATIO = 1.25  # between a rule's two shares; a smaller shift may be real, but is minor
 _LEAST_RISE = 0.05  # in a column's share of missing or unseen values
 
 

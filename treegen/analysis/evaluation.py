@@ -71,9 +71,9 @@ class Evaluation:
 
     def __repr__(self) -> str:
         # The rules that shifted are listed first, then the busiest.
-        claims = [(rule.shifted, rule.rows) for rule in self.drift.rules]
-        claims = claims or [(False, rule.support) for rule in self.rules]
-        listed = sorted(sorted(range(len(claims)), key=claims.__getitem__)[-_MOST_LISTED:])
+        priorities = [(rule.shifted, rule.rows) for rule in self.drift.rules]
+        priorities = priorities or [(False, rule.support) for rule in self.rules]
+        listed = sorted(sorted(range(len(priorities)), key=priorities.__getitem__)[-_MOST_LISTED:])
         return render_scores("evaluation.txt.jinja", result=self, listed=listed).rstrip()
 
 
@@ -142,7 +142,8 @@ def _origin(model: Ensemble, tallies: Sequence[Tally]) -> Origin:
     if tallies and supports is not None and model.provenance.figures != "recounted":
         if (rows == supports).all():
             return "training" if _same_classes(model, tallies) else "may_include_training"
-        # So it is for a table that was split before learning, and for a forest's bootstrap samples.
+        # Every leaf has at least its training rows in the whole of a table that was split before
+        # learning, and in one from which a forest drew bootstrap samples.
         if (rows >= supports).all() and tuple(tallies) != tree.held_out:
             return "may_include_training"
     return "held_out" if tallies and tuple(tallies) == tree.held_out else "unknown"

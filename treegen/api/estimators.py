@@ -63,7 +63,7 @@ class _TreeEstimator(BaseEstimator):  # type: ignore[misc]
         return np.asarray(check_array(y, ensure_2d=False, dtype=None, input_name="y"))
 
     def _checked(self, X: Any, reset: bool = False) -> pd.DataFrame:
-        """A frame keeps its text, dates and gaps. Anything else must be numbers."""
+        """A frame keeps its text, dates and missing values. Anything else must be numbers."""
         if not reset:
             check_is_fitted(self)
         is_frame = isinstance(X, pd.DataFrame)

@@ -14,7 +14,7 @@ from treegen.targets import TARGETS, options_of
 
 MODEL_FILE = "json"
 _BY_SUFFIX = {".json": MODEL_FILE} | {t.suffix: name for name, t in TARGETS.items() if t.suffix}
-# A slip in one of these shows on any model, so it need not cost the user a long run.
+# A wrong value for one of these fails on any model, so they are tried first on `_ONE_LEAF`.
 _REHEARSED = {"dialect", "style", "prefix", "lang", "sort"}
 _FILTERS = ("classes", "min_support", "min_confidence")
 _ONE_LEAF = Model(

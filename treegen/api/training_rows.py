@@ -67,7 +67,7 @@ def training_rows(
             table, columns, sample_rows, settings.seed, answers, goal
         )
         for column in unread:
-            frame[column.name] = False  # so that the options find it
+            frame[column.name] = False  # it was not fetched, but `ignore` must name a column
         if is_whole:
             if total > len(frame):
                 dropped = counted(total - len(frame), "row")

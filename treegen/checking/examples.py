@@ -22,11 +22,11 @@ def example_rows(model: Ensemble) -> tuple[Columns, int]:
     """Encoded columns and their size, in the order of the rules that can fire."""
     probes, thresholds = probe_rows(model), thresholds_of(model)
     fired = expected_answers(model, probes.columns, probes.size).rule_ids[:, 0]
-    oddities = np.zeros(probes.size)  # missing and unseen values make poor examples
+    unusual = np.zeros(probes.size)  # missing and unseen values make poor examples
     for position, column in probes.columns.items():
-        oddities += np.isnan(column) if model.features[position].ordered else ~(column > UNSEEN)
+        unusual += np.isnan(column) if model.features[position].ordered else ~(column > UNSEEN)
     candidates = (np.flatnonzero(fired == rule) for rule in model.rule_ids[0].values())
-    chosen = [rows[oddities[rows].argmin()] for rows in candidates if len(rows)]
+    chosen = [rows[unusual[rows].argmin()] for rows in candidates if len(rows)]
     columns = {position: column[chosen] for position, column in probes.columns.items()}
     for position, column in columns.items():
         feature, cuts = model.features[position], sorted(thresholds[position])

@@ -49,12 +49,12 @@ def value_faults(model: Ensemble, rows: Rows, names: Mapping[int, str]) -> Itera
         feature = model.features[position]
         named = replace(feature, name=names[position])
         unseen = np.flatnonzero(encoded == UNSEEN).tolist() if feature.kind == "category" else []
-        strangers = Counter(rows.raw[position][row] for row in unseen)
+        unseen_values = Counter(rows.raw[position][row] for row in unseen)
         known = {_loosely(label): label for label in feature.categories}
-        near = [value for value, _ in strangers.most_common() if _loosely(value) in known]
+        near = [value for value, _ in unseen_values.most_common() if _loosely(value) in known]
         absent = int(np.isnan(encoded).sum())
         if near:
-            count = sum(strangers[value] for value in near)
+            count = sum(unseen_values[value] for value in near)
             yield (
                 f"column {named.name!r} holds {near[0]!r:.100} where the model knows "
                 f"{known[_loosely(near[0])]!r}, so {count:,} of {rows.size:,} rows count as unseen"
@@ -62,7 +62,9 @@ def value_faults(model: Ensemble, rows: Rows, names: Mapping[int, str]) -> Itera
         elif note := lost_column_note(named, rows.size, absent, len(unseen)):
             known_ones = f", and the model knows {listing(feature.categories, 3)}"
             is_foreign = unseen and not feature.open_ended
-            yield f"{note}: it holds {listing(strangers, 3)}{known_ones}" if is_foreign else note
+            yield (
+                f"{note}: it holds {listing(unseen_values, 3)}{known_ones}" if is_foreign else note
+            )
 
 
 def _loosely(value: object) -> object:

@@ -18,32 +18,32 @@ _Steps = tuple[Step, ...]
 def float32_tolerance(model: Ensemble, rows: Rows) -> tuple[Tolerance, float]:
     """The tolerance and its floor, as `compare` takes them."""
     steps = model.output.all_steps
-    gain = max(1.0, _gain(steps))
+    factor = max(1.0, _error_factor(steps))
     if model.classes:
-        return FLOAT32_TOLERANCE * gain + _play_on_curves(model, steps, rows), 1.0
+        return FLOAT32_TOLERANCE * factor + _curve_tolerance(model, steps, rows), 1.0
     if any(isinstance(step, Link) for step in steps):
-        return FLOAT32_TOLERANCE, gain
-    # A sum is as rough as its terms, however near zero it ends.
+        return FLOAT32_TOLERANCE, factor
+    # A sum's rounding error grows with its largest term, even if the terms cancel.
     leaves = (leaf for tree in model.trees for leaf in tree.leaf_nodes)
     terms = (*model.base, *(value for leaf in leaves for value in leaf.value))
-    return FLOAT32_TOLERANCE, gain * max(1.0, *map(abs, terms))
+    return FLOAT32_TOLERANCE, factor * max(1.0, *map(abs, terms))
 
 
-def _gain(steps: Sequence[Step]) -> float:
+def _error_factor(steps: Sequence[Step]) -> float:
     """The most that scaling can multiply an error by."""
-    gain = 1.0
+    factor = 1.0
     for step in steps:
         match step:
             case Affine(scales, _):
-                gain *= max(map(abs, scales))
+                factor *= max(map(abs, scales))
             case Link("logit"):
-                gain *= 100  # float32 holds a probability near 1, and so its log odds, roughly
+                factor *= 100  # float32 holds a probability near 1, and so its log odds, roughly
             case Average(members, weights):
-                gain *= float(np.average(list(map(_gain, members)), weights=weights))
-    return float(gain)
+                factor *= float(np.average(list(map(_error_factor, members)), weights=weights))
+    return float(factor)
 
 
-def _play_on_curves(model: Ensemble, steps: _Steps, rows: Rows) -> Tolerance:
+def _curve_tolerance(model: Ensemble, steps: _Steps, rows: Rows) -> Tolerance:
     """How far each row's probabilities move if the input of each isotonic curve is a little off.
 
     A curve is level but for a few very steep rises, so no one bound suits every row.
@@ -56,11 +56,11 @@ def _play_on_curves(model: Ensemble, steps: _Steps, rows: Rows) -> Tolerance:
     def probabilities(steps: _Steps) -> Floats:
         return evaluate(formulas_of(OutputStage(steps), len(model.base)), scores)
 
-    exact, play = probabilities(steps), np.zeros((rows.size, 1))
+    exact, tolerance = probabilities(steps), np.zeros((rows.size, 1))
     for pair in zip(earlier, later, strict=True):
         moves = np.hstack([np.abs(probabilities(shifted) - exact) for shifted in pair])
-        play += moves.max(axis=1, keepdims=True)
-    return play
+        tolerance += moves.max(axis=1, keepdims=True)
+    return tolerance
 
 
 def _shifted(steps: _Steps, by: float) -> Iterator[_Steps]:

@@ -60,7 +60,7 @@ def _function(step: Any, matrix: Matrix) -> Matrix:
     if step.validate and matrix.container == "frame":
         matrix = matrix.as_array()
     function = step.func
-    if function is None:  # a fitted ColumnTransformer holds "passthrough" so
+    if function is None:  # as a fitted ColumnTransformer stores "passthrough"
         return matrix
     if not isinstance(function, np.ufunc) or function not in _FUNCTIONS or step.kw_args:
         name = getattr(function, "__name__", function)

@@ -42,8 +42,8 @@ def fit(
     if settings.class_weight is not None:
         factors = class_factors(training, settings.class_weight)
     weights = row_weights(training, settings.class_weight)
-    if (absurd := absurd_rows(training, settings)).any():
-        weights = np.where(absurd, 0.0, 1.0 if weights is None else weights)
+    if (outliers := unexplained_outliers(training, settings)).any():
+        weights = np.where(outliers, 0.0, 1.0 if weights is None else weights)
     maker = LeafMaker(training, factors, weighted_probabilities)
     if not settings.method.ordered_list:
         tree = fit_tree(
@@ -87,7 +87,7 @@ def fit(
     return fold_nulls(model)
 
 
-def absurd_rows(training: Training, settings: Settings) -> Bools:
+def unexplained_outliers(training: Training, settings: Settings) -> Bools:
     """The rows whose target is an outlier, such as 99999 for "unknown", with no visible cause.
 
     Squared error would attend to nothing else, and pruning would then remove the whole tree. So

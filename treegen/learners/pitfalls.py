@@ -5,7 +5,7 @@ import logging
 import numpy as np
 
 from treegen.ir.trees import Ensemble, Leaf
-from treegen.learners.fit import absurd_rows
+from treegen.learners.fit import unexplained_outliers
 from treegen.learners.settings import Settings
 from treegen.tables.columns import counted, listing
 from treegen.tables.training import Training
@@ -17,7 +17,7 @@ _RARE = 0.4  # of an even share of the rows: under 20% with two classes
 
 def warn_of_pitfalls(training: Training, settings: Settings, model: Ensemble) -> None:
     _point_to_rare_classes(training, settings, model)
-    if len(far := training.target[absurd_rows(training, settings)]):
+    if len(far := training.target[unexplained_outliers(training, settings)]):
         log.warning(
             f"In {counted(len(far), 'row')}, {training.target_name!r} is far from all its other "
             f"values ({listing(np.unique(far).tolist(), 3)}); check them. They were left out "

@@ -55,7 +55,7 @@ def _states(wording: Wording, position: int, values: NDArray[np.float64]) -> NDA
     states = np.full(len(values), _FITS, np.int8)
     kind = wording.model.features[position].kind
     if kind == "number":
-        states[wording.misfits(position, values)] = _NEEDS_EXACT_LIMIT
+        states[wording.needs_exact_limits(position, values)] = _NEEDS_EXACT_LIMIT
     elif kind == "category":
         states[values == UNSEEN] = _NEW
     states[np.isnan(values)] = _MISSING

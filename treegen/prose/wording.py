@@ -95,7 +95,7 @@ class Wording:
             notes.append(say("stop", rounding[0].upper() + rounding[1:]))
         return notes
 
-    def misfits(self, feature: int, values: NDArray[np.float64]) -> NDArray[np.bool_]:
+    def needs_exact_limits(self, feature: int, values: NDArray[np.float64]) -> NDArray[np.bool_]:
         """Which values of a number column may not literally fit its limits as they are printed."""
         form, digits = self._style(feature)
         if form == "zero_one":

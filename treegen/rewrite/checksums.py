@@ -1,4 +1,4 @@
-"""Checksums that show, from an edited `.rules` file alone, whose figures still hold.
+"""Checksums by which a `.rules` or SQL file that is read back shows what was edited in it.
 
 A rule's figures describe the rows that fire it. Those depend on its own conditions and on the
 earlier rules that overlap it, in any order, and on nothing else: not on any rule's id or label.

@@ -149,7 +149,8 @@ def _shared_features(old: Ensemble, new: Ensemble) -> tuple[Feature, ...]:
         labels = dict.fromkeys([*first.categories, *feature.categories, *extra])
         shared[feature.name] = replace(
             first,
-            categories=tuple(sorted(labels, key=lambda label: label == "")),  # a poor example
+            # The empty text goes last, so that it is not chosen for an example row.
+            categories=tuple(sorted(labels, key=lambda label: label == "")),
             spelling=Spelling(missing=common),
             whole=first.whole and feature.whole,
             zero_one=False,

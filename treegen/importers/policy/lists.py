@@ -87,7 +87,7 @@ def _moved_cut(
         sharing = sum(1 << n for n, test in own.items() if {low, high} & set(test.thresholds))
         copies = [number for number in near if sharing >> number & 1]
         sharing -= sum(1 << number for number in copies)
-        for number in copies:  # the list grows
+        for number in copies:  # it grows as further copies are found
             across = {f: cells for f, cells in index.boxes[number].items() if f != feature}
             met = index.meeting(across, sharing)
             copies += bits(met)
