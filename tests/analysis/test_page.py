@@ -213,7 +213,7 @@ def test_a_large_tree_zooms_opens_and_lights_up_with_the_table(visit, large):
 
 @pytest.mark.parametrize(("lang", "says", "rule"), [("en", "is", "rule"), ("zh", "为", "规则")])
 def test_a_search_finds_what_it_names(visit, lang, says, rule):
-    rows = product(["male", "female"], ["Yes", "No"], [6_999, 7_002])
+    rows = product(["male", "female"], ["Yes", "No"], [6_997.5, 7_002.5])
     table = pd.DataFrame(list(rows), columns=["sex", "Partner", "paid"])
     table["Churn"] = ["Yes", "No", "No", "Yes", "No", "Yes", "Yes", "No"]
     model = treegen.learn(table, "Churn", algorithm="id3")
