@@ -110,6 +110,20 @@ def test_a_closed_pipe_is_quiet(folder, output):
     assert (done.stdout, done.stderr) == ("customer_id", "")
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "learn churn.csv --target churn --max-rules 3",
+        "shorten model.json",
+        "recount model.json churn.csv",
+        "decide model.json --threshold 0.2 --positive yes",
+    ],
+)
+def test_files_are_written_though_nobody_reads_the_rules(folder, command):
+    shell(f"treegen {command} -o out.json | true", 128 + signal.SIGPIPE)
+    assert Path("out.json").exists()
+
+
 @pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_a_signal_leaves_no_trace(folder, name):
     number = signal.Signals[name]

@@ -65,8 +65,12 @@ class Outputs:
                 files[output.path] = [_workbook(model, taken)]
             else:
                 files[output.path] = _render(model, output.target, taken)
-        if show:
-            show(printed)
+        try:
+            if show:
+                show(printed)
+        except BrokenPipeError:  # a reader such as `head` has had enough, which is no failure
+            write_files(files)
+            raise
         write_files(files)
         return printed
 

@@ -1,6 +1,5 @@
 """`learn` and `tune`: from a table to a model."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, TypedDict
 
 from typer import Option
@@ -15,7 +14,7 @@ from treegen.cli.options.wording import Wording
 from treegen.cli.terminal import progress, show, show_result, tell
 
 if TYPE_CHECKING:
-    from treegen.api.outputs import Outputs
+    pass
 
 _MOST_RULES_PRINTED = 20  # when the model also goes to a file
 
@@ -136,7 +135,7 @@ def learn(
             text = rules.summary(_MOST_RULES_PRINTED)
         show("\n".join([*traced, text]))
 
-    _print_and_write(outputs, model, print_rules)
+    outputs.write(model, print_rules)
     for score in scores:
         tell(score.summary())
 
@@ -175,15 +174,4 @@ def tune(
         tuning = treegen.tune(
             rows, target, test=test_rows, progress=advance, **grid, **learning, **columns
         )
-    _print_and_write(outputs, tuning.model, lambda _: show_result(tuning, json))
-
-
-def _print_and_write(
-    outputs: "Outputs", model: "treegen.Model", printer: Callable[[str], object]
-) -> None:
-    """A failure to print leaves the files as they were. A reader such as `head` is no failure."""
-    try:
-        outputs.write(model, printer)
-    except BrokenPipeError:
-        outputs.write(model)
-        raise
+    outputs.write(tuning.model, lambda _: show_result(tuning, json))
