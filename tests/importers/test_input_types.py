@@ -101,6 +101,32 @@ def test_xgboost_is_imported_as_it_scores_dense_rows_unless_the_sample_is_sparse
     np.testing.assert_allclose(model.predict(dense), fitted.predict(sparse), 1e-5)
 
 
+def test_xgboost_fitted_on_sparse_one_hot_columns_must_be_told_so():
+    dense = np.eye(4)[np.arange(200) % 4]
+    sparse = csr_matrix(dense)
+    fitted = booster("xgboost", "number").fit(sparse, dense @ [1, 2, 4, 8])
+    with pytest.raises(treegen.TreegenError, match="fitted on a sparse matrix"):
+        treegen.convert(fitted)
+    for told, rows in (
+        ({"data": sparse}, sparse),
+        ({"missing_value": 0}, sparse),
+        ({"missing_value": np.nan}, dense),
+    ):
+        model = treegen.convert(fitted, **told)
+        np.testing.assert_allclose(model.predict(dense), fitted.predict(rows), 1e-5)
+    assert treegen.verify(treegen.convert(fitted, data=sparse), "python", source=fitted).ok
+
+
+@pytest.mark.parametrize(
+    ("container", "warns"), [(csr_matrix, True), (np.asarray, False), (pd.DataFrame, False)]
+)
+def test_xgboost_warns_if_it_may_have_been_fitted_on_a_sparse_matrix(container, warns, caplog):
+    counts = np.random.default_rng(0).integers(0, 4, (200, 2)).astype(float)
+    fitted = booster("xgboost", "number").fit(container(counts), counts @ [1, 4])
+    treegen.convert(fitted)
+    assert ("sparse matrix" in caplog.text) == warns
+
+
 def test_a_fraction_among_category_codes_is_refused():
     x, y = table()
     fitted = booster("lightgbm", "number", min_data_per_group=5)

@@ -81,6 +81,11 @@ class Columns:
     def is_sparse(self) -> bool:
         return self._raw_matrix is not None and self._raw_matrix.container == "sparse"
 
+    @property
+    def is_described(self) -> bool:
+        """Whether the user gave sample rows or said which number is missing."""
+        return self._data is not None or self.missing is not None
+
     def fitted_as(self, matrix: Matrix, dtype: np.dtype[Any]) -> None:
         """A step recorded this narrow type for its input. No step before it narrows a column."""
         if not self._dtypes_are_guessed or self._raw_matrix is None:

@@ -217,6 +217,10 @@ def _views(
 ) -> list[View]:
     names, types = learner.get("feature_names") or None, learner.get("feature_types", [])
     matrix = columns.matrix(int(learner["learner_model_param"]["num_feature"]), names)
+    # XGBoost records the types of a frame's columns, and a step before it records their names.
+    had_frame = len(types) or (columns.own_names and not names)
+    if not (had_frame or columns.is_described or matrix.container == "sparse" or missing == 0):
+        _check_for_sparse_training(forest)
     stages, markers = [TO_FLOAT32], set()
     if missing is not None and not is_missing(missing):
         stages.append(as_missing(float(np.float32(missing))))
@@ -241,6 +245,34 @@ def _views(
             columns.recorded_dtypes[view.column] = _RECORDED_DTYPES[kind]
         views.append(view.then(*stages))
     return views
+
+
+def _check_for_sparse_training(forest: Forest) -> None:
+    """XGBoost takes a sparse matrix's zeros as missing, and does not record that it had one.
+
+    The splits hold clues. To part missing values from all others, it cuts just above twice the
+    column's largest value. A column that is cut only there, just above 2, held only 1 and missing
+    values: that is a sparse one-hot column. The other clues fit a dense array with NaN as well.
+    """
+    is_split = forest.left != -1
+    column, threshold = forest.view[is_split], forest.threshold[is_split]
+    with np.errstate(invalid="ignore"):
+        parts_missing = (threshold % 2 > 0) & (threshold % 2 < 2e-5) & (threshold > 2)
+    parts_ones = parts_missing & (threshold < 3)
+    advice = (
+        "pass some training rows as `data=`, or give `missing_value=`: 0 if they were sparse, "
+        "nan if dense"
+    )
+    if np.setdiff1d(column[parts_ones], column[~parts_ones]).size:
+        raise TreegenError(
+            "this XGBoost model seems to have been fitted on a sparse matrix, whose zeros it takes "
+            f"as missing; {advice}"
+        )
+    if parts_missing.any() or forest.missing_left[is_split].any():
+        logging.getLogger("treegen").warning(
+            "XGBoost does not record whether it was fitted on a sparse matrix, whose zeros it "
+            f"takes as missing. This import is for dense rows; to settle it, {advice}"
+        )
 
 
 def _category_names(entry: dict[str, Any] | None, version: tuple[int, ...]) -> list[Any] | None:
