@@ -177,6 +177,10 @@ CELLS = [
     ),
     (*one_each(Feature("c", "category", (0, 7))), [(0, 1), (8, 0), (None, 3), ("x", ERROR)]),
     (
+        *one_each(Feature("codes", "category", (0, 7), refuses=("fractions",))),
+        [(7, 2), (8, 0), (None, 3), ("NA", 3), (7.5, ERROR)],
+    ),
+    (
         *one_each(Feature("typed", "category", ("02134", "true", "09:00", "2024-07-28", "00"))),
         [
             *[(2134, 1), ("2134", 0), (True, 2), (time(9), 3), (datetime(2024, 7, 28), 4)],

@@ -97,6 +97,8 @@ class Numbers(Column):
         is_value: Test = f"ISNUMBER({self.cell})"
         if self.feature.kind == "time":
             is_value = all_of(is_value, f"{self.cell}>=0", f"{self.cell}<1")
+        if "fractions" in self.feature.refuses:  # N() keeps text from making INT an error
+            is_value = all_of(is_value, f"INT(N({self.cell}))={self.cell}")
         return any_of(is_value, self._is_word(missing_texts(self.feature)))
 
     def missing(self) -> Test:
