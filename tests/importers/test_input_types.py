@@ -6,6 +6,7 @@ import pytest
 
 import treegen
 from tests.importers.support import assert_same, assert_verified, booster, table
+from treegen.api.unread import Unread
 
 pytest.importorskip("sklearn")
 from scipy.sparse import csr_matrix
@@ -101,12 +102,17 @@ def test_xgboost_is_imported_as_it_scores_dense_rows_unless_the_sample_is_sparse
     np.testing.assert_allclose(model.predict(dense), fitted.predict(sparse), 1e-5)
 
 
-def test_xgboost_fitted_on_sparse_one_hot_columns_must_be_told_so():
+def test_xgboost_fitted_on_sparse_one_hot_columns_must_be_told_so(tmp_path):
     dense = np.eye(4)[np.arange(200) % 4]
     sparse = csr_matrix(dense)
     fitted = booster("xgboost", "number").fit(sparse, dense @ [1, 2, 4, 8])
     with pytest.raises(treegen.TreegenError, match="fitted on a sparse matrix"):
         treegen.convert(fitted)
+    # A file of rows cannot show that they were sparse.
+    fitted.save_model(tmp_path / "model.json")
+    pd.DataFrame(dense, columns=list("abcd")).to_csv(tmp_path / "rows.csv", index=False)
+    with pytest.raises(treegen.TreegenError, match="fitted on a sparse matrix"):
+        treegen.load(tmp_path / "model.json", data=Unread(tmp_path / "rows.csv", {}))
     for told, rows in (
         ({"data": sparse}, sparse),
         ({"missing_value": 0}, sparse),

@@ -83,8 +83,8 @@ class Columns:
 
     @property
     def is_described(self) -> bool:
-        """Whether the user gave sample rows or said which number is missing."""
-        return self._data is not None or self.missing is not None
+        """Whether the user said which number is missing, or gave rows in their training form."""
+        return self.missing is not None or (self._data is not None and self._typed)
 
     def fitted_as(self, matrix: Matrix, dtype: np.dtype[Any]) -> None:
         """A step recorded this narrow type for its input. No step before it narrows a column."""

@@ -259,10 +259,7 @@ def _check_for_sparse_training(forest: Forest) -> None:
     with np.errstate(invalid="ignore"):
         parts_missing = (threshold % 2 > 0) & (threshold % 2 < 2e-5) & (threshold > 2)
     parts_ones = parts_missing & (threshold < 3)
-    advice = (
-        "pass some training rows as `data=`, or give `missing_value=`: 0 if they were sparse, "
-        "nan if dense"
-    )
+    advice = "set `missing_value=` to 0 if its training rows were sparse, or to nan if dense"
     if np.setdiff1d(column[parts_ones], column[~parts_ones]).size:
         raise TreegenError(
             "this XGBoost model seems to have been fitted on a sparse matrix, whose zeros it takes "
