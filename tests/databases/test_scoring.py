@@ -144,7 +144,8 @@ def test_a_relations_time_zone_does_not_matter(by_hour):
     connection.execute("SET TimeZone = 'Asia/Tokyo'")
     relation = connection.from_df(frame)
     assert treegen.evaluate(model, relation).scores.accuracy == 1
-    assert treegen.learn(relation, "day", prune=False).ensemble.trees == model.ensemble.trees
+    learned = treegen.learn(relation, "day", prune=False).ensemble
+    assert (learned.features, learned.trees) == (model.ensemble.features, model.ensemble.trees)
     treegen.predict_into(model, relation, "scores")
     assert connection.sql("SELECT bool_and(day = prediction) FROM scores").fetchall() == [(True,)]
     assert connection.sql("SHOW TABLES").fetchall() == [("scores",)]

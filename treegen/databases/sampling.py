@@ -83,6 +83,9 @@ def _as_read(table: OpenTable, frame: pd.DataFrame, names: list[str]) -> pd.Data
     for name in table.as_read.select_dtypes("integer").columns.intersection(names):
         if frame[name].dtype.kind == "f" and (frame[name] % 1 == 0).all():
             frame[name] = frame[name].astype(np.int64)
+    for column in table.columns:
+        if column.type.kind == "zoned" and column.name in names:  # the engine gave it in UTC
+            frame[column.name] = pd.to_datetime(frame[column.name], utc=True)
     frame.attrs = table.as_read.attrs
     return frame
 

@@ -50,6 +50,7 @@ class Spelling:
     padding: str = ""  # white space other than spaces that stood round its text, such as a tab
     date_order: str | None = None  # "dmy", "mdy" or "ymd": how to read 01/02/03
     settled_marks: str = ""  # "," if training settled what 1,250 means; "." likewise for 1.250
+    zoned: bool = False  # its dates had a time zone, so a column that has one is read in UTC
 
 
 @dataclass(frozen=True)

@@ -194,7 +194,7 @@ def _check_feature(feature: Feature) -> None:
 
 def _check_spelling(spelling: Spelling, name: str) -> None:
     _check_labels(spelling.missing, f"missing words of {name}", text=True)
-    flags = {type(spelling.decimal_comma), type(spelling.tidied)}
+    flags = {type(spelling.decimal_comma), type(spelling.tidied), type(spelling.zoned)}
     check(flags == {bool}, f"the flags in the spelling of {name} must be true or false")
     is_padding = isinstance(spelling.padding, str) and not spelling.padding.strip()
     check(is_padding, f"the padding of {name} must be white space")

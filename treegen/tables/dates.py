@@ -29,6 +29,7 @@ _SPELLED = re.compile(
        \s*(?P<half>[ap]m)?\s*(?:z|utc|gmt)?\s*(?P<zone>[+-]\d\d(?::?\d\d)?)?)?""",
     re.VERBOSE | re.IGNORECASE,
 )
+_ZONE = re.compile(r":\d\d.*(z|utc|gmt|[+-]\d\d)", re.IGNORECASE)
 # Two-digit years fall in the 100 years that start here.
 _EXCEL_FIRST_YEAR, _POSIX_FIRST_YEAR = 1930, 1969
 _EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
@@ -53,6 +54,12 @@ def iso_moments(column: Any) -> Any:
 
 def is_iso(text: str) -> bool:
     return bool(_ISO.fullmatch(text))
+
+
+def has_zone(cell: object) -> bool:
+    if isinstance(cell, str):
+        return bool(_ZONE.search(cell))
+    return isinstance(cell, datetime) and cell.tzinfo is not None
 
 
 def parse_date(text: str, order: str, first_year: int | None = None) -> int | None:

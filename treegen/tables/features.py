@@ -16,6 +16,7 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Kind, Label, Spelling
 from treegen.ir.limits import FIRST_SECOND, LAST_SECOND
 from treegen.tables.columns import Column, Floats
+from treegen.tables.dates import has_zone
 from treegen.tables.encoding import encode_column
 from treegen.tables.inference import FEW_VALUES, confirmed_kind, is_value, likely_kind
 from treegen.tables.notation import Notation
@@ -29,6 +30,8 @@ SPELLINGS = "treegen.spellings"
 def to_feature(name: str, column: Column, categorical: bool = False) -> tuple[Feature, Floats]:
     """The feature that a column makes, and its encoded values."""
     kind, spelling, encoded = _DTYPE_KINDS.get(column.dtype.kind), Spelling(), None
+    if isinstance(column.dtype, pd.DatetimeTZDtype):
+        spelling = Spelling(zoned=True)
     if kind != "boolean" and (kind is None or categorical or _floats_would_merge(column)):
         text = TextColumn(name, column, Notation(None, {}))
         codes, values = text.distinct
@@ -45,6 +48,8 @@ def to_feature(name: str, column: Column, categorical: bool = False) -> tuple[Fe
             return Feature(name, "category", categories, had_missing=had_missing), table[codes]
         if text.was_read(kind):
             encoded, spelling = text.encoded(kind), text.spelling(kind)
+        elif kind == "date":
+            spelling = Spelling(zoned=any(map(has_zone, present[:SAMPLE_SIZE])))
     feature = Feature(name, kind, (False, True) if kind == "boolean" else (), spelling=spelling)
     encoded = encode_column(column, feature) if encoded is None else encoded
     if kind == "date":

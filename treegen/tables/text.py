@@ -14,7 +14,7 @@ from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Kind, Spelling
 from treegen.ir.inputs import missing_numbers, time_seconds
 from treegen.tables.columns import Codes, Column, Floats, distinct, listing
-from treegen.tables.dates import is_iso, iso_moments, parse_date, parse_time, to_seconds
+from treegen.tables.dates import has_zone, is_iso, iso_moments, parse_date, parse_time, to_seconds
 from treegen.tables.notation import Notation, Values
 
 SAMPLE_SIZE = 200
@@ -119,6 +119,8 @@ class TextColumn:
         if self.was_read(kind) and kind in ("date", "time"):
             is_plain = is_iso if kind == "date" else lambda text: time_seconds(text) is not None
             tidied = not all(is_plain(text) or is_gap(text) for text in self.texts)
+        if self.was_read(kind) and kind == "date":
+            found = replace(found, zoned=any(map(has_zone, self.distinct[1][:SAMPLE_SIZE])))
         if kind == "date":  # a loader may make a date of the marker 31/12/9999
             moments = (parse_date(word, found.date_order or "dmy") for word in self.missing)
             markers.update(str(np.datetime64(x, "s")) for x in moments if x is not None)

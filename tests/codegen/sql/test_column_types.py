@@ -10,6 +10,7 @@ import treegen
 from tests.codegen.sql import models
 from tests.codegen.sql.running import execute, on, predict, stored  # noqa: F401
 from tests.conftest import need_module
+from treegen.ir.features import Spelling
 
 # ruff: noqa: F811  (a test's arguments have the names of the imported fixtures)
 
@@ -117,6 +118,28 @@ def test_dates(predict):
     moments = [f"'2024-{moment}'" for moment in moments]
     assert predict(by_day, "TIMESTAMP", moments) == [0, 1, 1, 1]
     assert predict(by_noon, "TIMESTAMP", moments) == [0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("zone", ["Europe/Paris", None])
+def test_a_model_records_whether_its_dates_had_a_zone(zone, tmp_path):
+    hours = pd.date_range("2024-03-01 10:00", periods=4, freq="h", tz=zone)
+    frame = pd.DataFrame({"x": hours, "y": list("aabb")})
+    frame.to_csv(path := tmp_path / "rows.csv", index=False)
+    for rows in frame, frame.astype({"x": object}), pd.read_csv(path), treegen.read_table(path):
+        assert treegen.learn(rows, "y").ensemble.features[0].spelling.zoned == bool(zone)
+
+
+@on("duckdb", "postgres", "spark", "trino")
+def test_dates_learned_with_a_zone_are_read_in_utc(engine, execute, predict):
+    noon = datetime(2024, 3, 1, 12, tzinfo=UTC).timestamp()
+    model = models.cut(noon - 1, kind="date", spelling=Spelling(zoned=True))
+    is_spark = engine["dialect"] == "spark"
+    execute("SET TIME ZONE 'Asia/Tokyo'")
+    zoned = "TIMESTAMP_LTZ" if is_spark else "TIMESTAMP WITH TIME ZONE"
+    cells = ["'2024-03-01 20:00:00+09:00'", "'2024-03-01 07:00:00-05:00'"]
+    assert predict(model, zoned, cells) == [0, 1]
+    in_utc = ["'2024-03-01 11:00:00'", "'2024-03-01 12:00:00'"]
+    assert predict(model, "TIMESTAMP", in_utc) == [0, 1]
 
 
 def test_a_column_that_the_table_lacks_is_an_error(predict):

@@ -49,6 +49,7 @@ class Dialect:
     as_double: str = "CAST({0} AS DOUBLE)"
     as_integer: str = "CAST({0} AS BIGINT)"
     as_timestamp: str = "CAST({0} AS TIMESTAMP)"
+    as_utc: str = ""  # if `as_timestamp` does not give a value with a zone in UTC
     as_text: str = "CAST({0} AS VARCHAR)"
     text_as_double: str = ""  # of a column, if `as_double` of its text will not do
     # Text without CHAR's padding, if `as_text` keeps it. {1} lists the texts that are looked for.

@@ -48,6 +48,10 @@ DIALECTS = {
     ),
     "duckdb": Dialect(
         "DuckDB",
+        as_utc=(
+            "IF(typeof({0}) = 'TIMESTAMP WITH TIME ZONE', "
+            "make_timestamp(epoch_us(CAST({0} AS TIMESTAMPTZ))), CAST({0} AS TIMESTAMP))"
+        ),
         exact='{0} COLLATE "binary"',
         is_text="LEFT(typeof({0}), 4) IN ('VARC', 'ENUM')",
         is_plain_text="typeof({0}) = 'VARCHAR'",
@@ -70,6 +74,10 @@ DIALECTS = {
         ready_double="'{0}'::float8",
         as_double="{0}::float8",
         as_timestamp="{0}::timestamp",
+        as_utc=(
+            "CASE WHEN pg_typeof({0}) = 'timestamptz'::regtype "
+            "THEN {0}::timestamptz AT TIME ZONE 'UTC' ELSE {0}::timestamp END"
+        ),
         as_text="{0}::text",
         exact='{0} COLLATE "C"',
         # An enum is text too, and its type may have any name. sqlglot cannot parse regtype[].
@@ -156,6 +164,13 @@ DIALECTS = {
         quotes="``",
         bad_name=r"\$\{",
         escape="\\u{0:04X}",
+        timestamp="TIMESTAMP_NTZ '{0}'",  # a plain TIMESTAMP is in the session's zone
+        as_timestamp="CAST({0} AS TIMESTAMP_NTZ)",
+        as_utc=(
+            "IF(typeof({0}) = 'timestamp', timestampadd(MICROSECOND, "
+            "unix_micros(CAST({0} AS TIMESTAMP)), TIMESTAMP_NTZ '1970-01-01 00:00:00'), "
+            "CAST({0} AS TIMESTAMP_NTZ))"
+        ),
         as_text="CAST({0} AS STRING)",
         # Only a comparison of the bare column with literals ignores CHAR's padding.
         unpadded=("IF(typeof({0}) = 'string' AND {0} IN ({1}), RTRIM({0}), CAST({0} AS STRING))"),
@@ -280,6 +295,11 @@ DIALECTS = {
     "trino": Dialect(
         "Trino",
         as_timestamp="CAST({0} AS TIMESTAMP(9))",  # a plain TIMESTAMP rounds to milliseconds
+        as_utc=(
+            "CAST(IF(typeof({0}) LIKE '%with time zone', "
+            "CAST({0} AS TIMESTAMP(9) WITH TIME ZONE) AT TIME ZONE 'UTC', "
+            "with_timezone(CAST({0} AS TIMESTAMP(9)), 'UTC')) AS TIMESTAMP(9))"
+        ),
         unpadded=(
             "IF(typeof({0}) LIKE 'char%', RTRIM(CAST({0} AS VARCHAR)), CAST({0} AS VARCHAR))"
         ),

@@ -80,7 +80,7 @@ def _dbt_source(table: str) -> str:
 def _header(model: Ensemble, options: Options, statement: Statement, body: str) -> str:
     """Its Dialect and Options lines are for `verify`, and its Readings line is for `load`."""
     dialect = DIALECTS[options.dialect]
-    readings = {}
+    inputs, readings = model.inputs, {}
     if len(model.trees) == 1 and re.search("^WITH inputs", body, re.MULTILINE):
         table = literals.qualified(dialect, options.table, "table")
         readings = _readings_record(model, statement, body.replace(SOURCE, table))
@@ -91,7 +91,7 @@ def _header(model: Ensemble, options: Options, statement: Statement, body: str) 
         dialect=dialect,
         options=_as_comment(options.recorded()),
         readings=_as_comment(readings),
-        dated=any(model.features[position].kind == "date" for position in model.used_features),
+        dated=any(x.kind == "date" and not (x.spelling.zoned and dialect.as_utc) for x in inputs),
         settings=dialect.settings if len(body.encode()) > dialect.default_size else (),
     )
 
@@ -103,7 +103,9 @@ def _readings_record(model: Ensemble, statement: Statement, body: str) -> dict[s
         feature, written = model.features[position], model.features[position].spelling
         if name != statement.columns.inputs[position]:
             renamed[name] = statement.columns.inputs[position]
-        spelling = Spelling(missing=written.missing, tidied=written.tidied, padding=written.padding)
+        spelling = Spelling(
+            written.missing, tidied=written.tidied, padding=written.padding, zoned=written.zoned
+        )
         categories = feature.categories[:1] if feature.has_text else feature.categories
         is_plain = feature.has_text or feature.kind in ("number", "date")
         if not is_plain or spelling != Spelling():

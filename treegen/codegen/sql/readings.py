@@ -135,9 +135,10 @@ class _Reader:
 
     def _date(self) -> str:
         dialect = self._dialect
-        if not dialect.guesses_dates and not self._had_missing:
+        as_utc = self._feature.spelling.zoned and dialect.as_utc
+        if not (dialect.guesses_dates or self._had_missing or as_utc):
             return self._column
-        value = dialect.as_timestamp.format(self._column)
+        value = (as_utc or dialect.as_timestamp).format(self._column)
         readable = self._looks_like(dialect.is_date_text, _ISO_DATE, value)
         if not dialect.is_date_text:
             readable = f"{self._is_typed} OR {readable}"
