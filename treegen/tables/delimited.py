@@ -35,7 +35,6 @@ def read_cells(
     layout: Layout,
     empty_rows: bool,
     progress: Callable[[float], None] | None = None,
-    note: bool = True,
 ) -> Iterator[Rows]:
     """One or more chunks. With `empty_rows`, an empty row above a filled one counts as a row.
 
@@ -56,7 +55,7 @@ def read_cells(
             if progress:
                 progress(file.buffer.tell() / size)
         count = max(layout.last_line + 1 - line, 0) if layout.last_line else None
-        rows = _rows(islice(chain(StringIO(text), file), count), line, layout, empty_rows, note)
+        rows = _rows(islice(chain(StringIO(text), file), count), line, layout, empty_rows)
         is_first = line <= layout.preamble + 1
         while (chunk := list(islice(rows, step))) or is_first:
             columns = [[cells[place] or None for _, cells in chunk] for place in range(width)]
@@ -97,9 +96,7 @@ def _ends_open(table: Any) -> bool:
     return "\n" in (table[-1][-1].as_py() or "")
 
 
-def _rows(
-    lines: Iterable[str], first: int, layout: Layout, empty_rows: bool, note: bool
-) -> Iterator[Record]:
+def _rows(lines: Iterable[str], first: int, layout: Layout, empty_rows: bool) -> Iterator[Record]:
     """Every row, at the header's width. `first` is the number of the first line."""
     width = len(layout.names)
     empty: list[int] = []  # lines that wait for a row below them
@@ -136,7 +133,7 @@ def _rows(
                 notes["Read the cells that short rows lack as missing"].append(line)
             yield line, cells + [""] * (width - len(cells))
     for oddity, places in (notes | {"Skipped empty rows": empty}).items():
-        if places and note:
+        if places:
             log.warning(f"{oddity}: {counted(len(places), 'line')}, from line {places[0]}")
 
 

@@ -31,7 +31,6 @@ class Layout:
     names: list[str]  # "" where the header is blank
     preamble: int  # lines before the first row
     last_line: int | None
-    sample: list[tuple[str, ...]]  # the first rows, for each name
 
 
 def records(lines: Iterable[str], separator: str, spaced: bool, first: int = 1) -> Iterator[Record]:
@@ -65,16 +64,15 @@ def find_layout(source: Source, options: ReadOptions, wanted: Set[str]) -> Layou
         raise TreegenError(f"there is no table from line {header_line}" if above else "it is empty")
     rows = [cells for _, cells in found]
     if given and not header_line:
-        names = _given_names(given, rows)
-        return Layout(separator, spaced, names, 0, last_line, _by_column(rows, len(names)))
+        return Layout(separator, spaced, _given_names(given, rows), 0, last_line)
     place = 0 if header_line else _header_place(found, wanted)
-    (line, header), body = found[place], [row for row in rows[place + 1 :] if row != rows[place]]
+    line, header = found[place]
     if place:
         log.info(f"Took line {line} as the header and skipped the lines above (`header_line=`)")
     _, unstripped = next(records(lines[line - 1 :], separator, spaced))
     preamble = line + "".join(unstripped).count("\n")
     names = _given_names(given, rows) if given else header
-    return Layout(separator, spaced, names, preamble, last_line, _by_column(body, len(names)))
+    return Layout(separator, spaced, names, preamble, last_line)
 
 
 def _fit(lines: list[str], separator: str) -> float:

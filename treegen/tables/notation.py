@@ -55,28 +55,26 @@ class Notation:
     """Reads one column's texts, in one piece or in chunks."""
 
     def __init__(
-        self, model: Spelling | None, options: ReadOptions, doubts_points: bool = False
+        self, model: Spelling | None, options: ReadOptions, semicolons: bool = False
     ) -> None:
-        """`model` is None in training. With `doubts_points`, 1.250 is not taken at its word."""
+        """`model` is None in training. `semicolons` often go with decimal commas."""
         self.found = Spelling(first_year=options.get("first_year"))  # for training to record
         self._model, self.learning = model or Spelling(), model is None
-        self._options, self._doubts_points = options, doubts_points
+        self._options, self._semicolons = options, semicolons
         self._ruled_out: set[str] = set()
         self.given_decimal = options.get("decimal")
         self.decimal = self.given_decimal or ("," if self._model.decimal_comma else ".")  # presumed
 
-    def reads_plainly(self, sample: Sequence[str]) -> bool:
-        """Whether 1.250 is 1.25 in a column that starts with these plain numbers."""
-        if self.decimal != ".":
-            return False
-        confirmed = any(spelled_number(text, ",") is None for text in sample)
-        return confirmed or self._is_trusted("1.250")
+    @property
+    def doubts_points(self) -> bool:
+        """Whether 1.250 may be other than 1.25, by the cells so far."""
+        return self.decimal != "." or not ("," in self._ruled_out or self._is_trusted("1.250"))
 
     def numbers(self, texts: Sequence[str]) -> Values:
         joined = "".join(texts)
         marks = [mark for mark in ".," if mark in joined]
         has_symbol = _SYMBOL.search(joined)
-        is_plain = marks == ["."] and not has_symbol and self.reads_plainly(())
+        is_plain = marks == ["."] and not has_symbol and not self.doubts_points
         choices = ".," if marks and not (is_plain or self.given_decimal) else self.decimal
         readings = {mark: [spelled_number(text, mark) for text in texts] for mark in choices}
         decimal = self._settle("decimal", texts, readings, self.decimal, self._is_trusted)
@@ -84,7 +82,7 @@ class Notation:
         if has_symbol:
             _check_one_unit(texts, numbers)
         if self.learning:
-            doubted = "".join(m for m in marks if m != "." or decimal == "," or self._doubts_points)
+            doubted = "".join(m for m in marks if m != "." or decimal == "," or self._semicolons)
             self.found = replace(
                 self.found,
                 decimal_comma=decimal == ",",
@@ -121,7 +119,7 @@ class Notation:
             return True
         if self.decimal == ",":
             return False
-        is_plain = parse_number(text.removesuffix("%")) is not None and not self._doubts_points
+        is_plain = parse_number(text.removesuffix("%")) is not None and not self._semicolons
         return is_plain or bool(_COMMA_GROUPED_MONEY.fullmatch(text))
 
     def _settle(

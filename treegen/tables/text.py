@@ -37,24 +37,6 @@ class TextColumn:
         return distinct(self.cells, self.name)
 
     @cached_property
-    def unique(self) -> Column:
-        """A file's cells that are not null, without repeats unless its first cells have none.
-
-        This is cheaper than `distinct`, and most text columns need no more.
-        """
-        start = self.cells[:SAMPLE_SIZE]
-        return (
-            self.cells.unique() if len(start.unique()) < len(start) - 2 else self.cells
-        ).dropna()
-
-    def sample(self) -> set[str]:
-        """Texts from all through a file's column that are not missing."""
-        # One by one, since a slice with a step would first join all of an Arrow column's pieces.
-        places = range(0, len(self.unique), 1 + len(self.unique) // SAMPLE_SIZE)
-        texts = (self.unique[place].strip() for place in places)
-        return {text for text in texts if not is_gap(text) and text not in self.missing}
-
-    @cached_property
     def iso_moments(self) -> Any:
         return None if self.missing else iso_moments(self.cells)
 
@@ -114,7 +96,7 @@ class TextColumn:
 
     def spelling(self, kind: Kind) -> Spelling:
         """What a model must know to read this column again."""
-        found = self.notation.found if self.notation and kind != "category" else Spelling()
+        found = self.notation.found if self.notation else Spelling()
         markers, tidied = set(self.missing), found.tidied
         if self.was_read(kind) and kind in ("date", "time"):
             is_plain = is_iso if kind == "date" else lambda text: time_seconds(text) is not None

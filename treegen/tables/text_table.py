@@ -2,11 +2,8 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
-from functools import partial
-from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -17,29 +14,19 @@ from treegen.ir.cells import GAP_WORDS, LARGEST_EXACT, folded, is_code, is_gap, 
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature, Kind, Spelling
 from treegen.ir.nulls import NULL_WORDS
-from treegen.tables.columns import (
-    Column,
-    Floats,
-    as_list,
-    counted,
-    find_columns,
-    frame_column,
-    listing,
-)
-from treegen.tables.delimited import read_cells
+from treegen.tables.columns import Column, as_list, counted, find_columns, listing
+from treegen.tables.delimited import Rows, read_cells
 from treegen.tables.features import SPELLINGS, all_whole
+from treegen.tables.file_column import FileColumn, typed_for
 from treegen.tables.inference import confirmed_kind, likely_kind, twins
 from treegen.tables.layout import find_layout
-from treegen.tables.matching import typed_for
 from treegen.tables.notation import Notation
 from treegen.tables.options import ReadOptions
 from treegen.tables.sources import Source
-from treegen.tables.text import TextColumn
+from treegen.tables.text import SAMPLE_SIZE
 from treegen.tables.totals import suspected_totals
 
 log = logging.getLogger("treegen")
-
-Parser: TypeAlias = Callable[[Any], Column | None]  # Arrow text to numbers, if all are plain
 
 _MANY_CATEGORIES = 1_000
 _GAP_LIKE = {*NULL_WORDS, *GAP_WORDS, *map(str.upper, GAP_WORDS), *map(str.title, GAP_WORDS)} - {""}
@@ -59,27 +46,26 @@ class TextTable:
 
     def whole(self, categorical: Sequence[str], ignore: Sequence[str]) -> pd.DataFrame:
         """Every column, as the kind that its cells show."""
-        places = range(len(self.names))
         nominal = set(find_columns(self.names, self._source.nominal))
         declared = {*find_columns(self.names, categorical), *nominal}
         lenient = {*declared, *find_columns(self.names, ignore)}
-        notations = [self._notation(place, None) for place in places]
-        # Only the text tells the categories 1.1 and 1.10 apart.
-        versions = {place for place in declared if "." in "".join(self._layout.sample[place])}
-        raw = self._all_rows(self._parsers({i: notations[i] for i in places if i not in versions}))
-        if message := self._totals(raw, ()):
+        tables, lines = zip(*read_cells(self._source, self._layout, False), strict=True)
+        rows = Rows(pa.concat_tables(tables), np.concatenate(lines))
+        texts = [self._column(rows, i, self._notation(i, None)) for i in range(len(self.names))]
+        if message := self._totals(texts, ()):
             raise TreegenError(message)
         columns, spellings = {}, {}
-        for place, notation in enumerate(notations):
-            if raw[place].dtype.kind in "if":
-                if self._options.get("decimal") or self._layout.separator == ";":
-                    notation.numbers(self._present(place))  # to record the decimal mark
-                column = frame_column(raw, place)  # `to_numpy` would make it read-only
-                spelling = replace(notation.found, first_year=None)
+        for place, text in enumerate(texts):
+            # Only the text tells the categories 1.1 and 1.10 apart.
+            has_versions = place in declared and "." in "".join(text.first())
+            if not has_versions and (column := _plain_numbers(text)) is not None:
+                if self._options.get("decimal"):
+                    text.notation.numbers(())  # to record the decimal mark
+                spelling = replace(text.notation.found, first_year=None)
+            elif (kind := _kind(text, place in declared, place in lenient)) == "category":
+                column, spelling = self._trimmed(text)
             else:
-                text = self._text(raw, place, notation)
-                kind = self._kind(text, place in declared, place in lenient)
-                column, spelling = self._typed(text, kind)
+                column, spelling = _typed(text, kind), text.spelling(kind)
             if self._layout.names[place] or not pd.isna(column).all():
                 is_code_list = place in nominal and column.dtype.kind in "iuf"
                 columns[place] = pd.Categorical(column) if is_code_list else column
@@ -88,7 +74,8 @@ class TextTable:
                     spellings[self.names[place]] = noted
         if not nominal:  # ARFF declares its values
             self._note_kept_words()
-        frame = _frame(list(columns.values()), [self.names[i] for i in columns], range(len(raw)))
+        names = [self.names[place] for place in columns]
+        frame = _frame(columns.values(), names, range(len(rows.lines)))
         if spellings:
             frame.attrs[SPELLINGS] = spellings
         return frame
@@ -101,32 +88,24 @@ class TextTable:
         progress: Callable[[float], None] | None,
     ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """The model's features, by their places in the file, and the text of the columns `kept`."""
-        kept = [i for i in kept if self._layout.names[i] or any(self._layout.sample[i])]
-        notations = {place: self._notation(place, feature) for place, feature in used.items()}
+        notations = {place: self._notation(place, used.get(place)) for place in {0, *used, *kept}}
         for place, feature in used.items():
             self._missing[place].update(feature.spelling.missing)
-        parsers = self._parsers({i: notations[i] for i in used if used[i].kind == "number"})
         index = range(0)
-        for table, lines in read_cells(self._source, self._layout, every_row, progress):
+        for rows in read_cells(self._source, self._layout, every_row, progress):
             # The first column comes along because that is where a row of totals has its label.
-            cells = {}
-            for place in sorted({0, *used, *kept}):
-                numbers = parsers[place](table[place]) if place in parsers else None
-                cells[place] = table[place].to_pandas().array if numbers is None else numbers
-            raw = pd.DataFrame(cells, lines, copy=False)
-            columns = [
-                raw[place].to_numpy()
-                if raw[place].dtype.kind in "if"
-                else typed_for(feature, self._text(raw, place, notations[place]))
-                for place, feature in used.items()
-            ]
-            texts = [table[place].fill_null("").to_pandas().array for place in kept]
-            index = range(index.stop, index.stop + len(raw))
+            texts = {place: self._column(rows, place, notations[place]) for place in notations}
+            if not index:
+                kept = [i for i in kept if self._layout.names[i] or any(texts[i].first())]
+            index = range(index.stop, index.stop + len(rows.lines))
+            columns = [typed_for(feature, texts[place]) for place, feature in used.items()]
+            copies = [rows.cells[place].fill_null("").to_pandas().array for place in kept]
             yield (
                 _frame(columns, [feature.name for feature in used.values()], index),
-                _frame(texts, [self.names[place] for place in kept], index),
+                _frame(copies, [self.names[place] for place in kept], index),
             )
-        if message := self._totals(raw, {x for f in used.values() for x in f.categories}):
+        known = {label for feature in used.values() for label in feature.categories}
+        if message := self._totals(list(texts.values()), known):
             if not every_row:
                 raise TreegenError(message)
             log.warning(message)
@@ -135,102 +114,34 @@ class TextTable:
         options = self._options
         if place in self._source.pointed:
             options = {**options, "decimal": "."}
-        # Semicolons often go with decimal commas, so there even 1.250 is in doubt.
-        doubts_points = self._layout.separator == ";"
-        return Notation(feature.spelling if feature else None, options, doubts_points)
+        return Notation(feature and feature.spelling, options, self._layout.separator == ";")
 
-    def _text(self, raw: pd.DataFrame, place: int, notation: Notation) -> TextColumn:
-        cells = raw[place].array
-        return TextColumn(self.names[place], cells, notation, self._missing[place], raw.index)
+    def _column(self, rows: Rows, place: int, notation: Notation) -> FileColumn:
+        cells = pd.arrays.ArrowExtensionArray(rows.cells[place])
+        return FileColumn(self.names[place], cells, notation, self._missing[place], rows.lines)
 
-    def _present(self, place: int) -> list[str]:
-        return [cell for cell in dict.fromkeys(self._layout.sample[place]) if not is_gap(cell)]
-
-    def _parsers(self, notations: dict[int, Notation]) -> dict[int, Parser]:
-        """For each column that starts with plain numbers, which Arrow reads far faster."""
-        return {
-            place: partial(
-                _plain_numbers,
-                as_floats=any(isinstance(parse_number(cell), float) for cell in sample),
-                points=notation.reads_plainly(sample),
-            )
-            for place, notation in notations.items()
-            if not self._missing[place] and _looks_plain(sample := self._present(place))
-        }
-
-    def _all_rows(self, parsers: dict[int, Parser], note: bool = True) -> pd.DataFrame:
-        """Numbers are parsed chunk by chunk, since keeping their text would slow the reading."""
-        pieces: list[list[Any]] = [[] for _ in self.names]
-        lines = []
-        for table, numbers in read_cells(self._source, self._layout, False, note=note):
-            lines.append(numbers)
-            for place, cells in enumerate(table.columns):
-                pieces[place] += [parsers[place](cells)] if place in parsers else cells.chunks
-        sound = {
-            i: parser for i, parser in parsers.items() if all(x is not None for x in pieces[i])
-        }
-        if len(sound) < len(parsers):
-            return self._all_rows(sound, note=False)
-        columns = {
-            place: np.concatenate(parts)
-            if place in parsers
-            else pa.chunked_array(parts, pa.large_string()).to_pandas().array
-            for place, parts in enumerate(pieces)
-        }
-        return pd.DataFrame(columns, np.concatenate(lines), copy=False)
-
-    def _totals(self, raw: pd.DataFrame, known: Collection[object]) -> str | None:
+    def _totals(self, columns: Sequence[FileColumn], known: Collection[object]) -> str | None:
         is_settled = self._options.get("last_line") or self._source.nominal
-        return None if is_settled else suspected_totals(raw, known)
+        return None if is_settled else suspected_totals(columns, known)
 
-    def _kind(self, column: TextColumn, declared: bool, lenient: bool) -> Kind:
-        kind = likely_kind(column.sample())
-        if declared and kind in ("date", "time"):
-            return "category"
-        try:
-            kind = confirmed_kind(column, kind, strict=not lenient)
-            if kind == "number" and declared and _would_merge(column):
-                return "category"
-        except TreegenError as error:
-            if lenient:
-                return "category"
-            advice = f'`categorical=["{column.name}"]` or `ignore=`'
-            raise TreegenError(f"{error} (or, if it is text, use {advice})") from None
-        return kind
-
-    def _typed(self, column: TextColumn, kind: Kind) -> tuple[Column, Spelling]:
-        if kind == "category":
-            return self._trimmed(column)
-        typed: Column
-        if kind == "number":  # integers if every row has one, as pandas would give
-            pairs = zip(column.checked(kind), column.counts.tolist(), strict=True)
-            numbers = [number if count else 0 for number, count in pairs]
-            whole = all(type(x) is int and abs(x) < 2**63 for x in numbers)
-            typed = np.array(numbers, np.int64 if whole else np.float64)[column.codes]
-        elif kind == "boolean":
-            flags = pd.Series(column.encoded(kind))
-            typed = flags.astype("boolean").array if flags.hasnans else flags.to_numpy(bool)
-        else:
-            typed = typed_for(Feature(column.name, kind), column)
-        return typed, column.spelling(kind)
-
-    def _trimmed(self, column: TextColumn) -> tuple[Column, Spelling]:
+    def _trimmed(self, column: FileColumn) -> tuple[Column, Spelling]:
         """Most text columns need no change, which their distinct values show."""
-        cells, values = pd.Series(column.cells, copy=False), pd.Series(column.unique, copy=False)
-        stripped, missing = values.str.strip(), ["", *column.missing]
-        special = set(stripped[stripped.isin([*missing, *_GAP_LIKE])].tolist())
-        padded = [] if stripped.equals(values) else values[stripped != values].tolist()
-        if padded or special & set(missing):
-            cells = cells.str.strip()
-            cells = cells.mask(cells.isin(missing))
-        for word in sorted(special - set(missing)):
-            self._kept_words[word][column.name] = int((cells == word).sum())
+        cells, values, missing = column.arrow, column.unique, ["", *column.missing]
+        stripped = pc.utf8_trim_whitespace(values)
+        special = stripped.filter(pc.is_in(stripped, pa.array([*missing, *_GAP_LIKE]))).to_pylist()
+        padded = values.filter(pc.not_equal(stripped, values)).to_pylist()
+        if padded or set(special) & set(missing):
+            cells = pc.utf8_trim_whitespace(cells)
+            cells = pc.if_else(pc.is_in(cells, pa.array(missing)), None, cells)
+        for word in sorted(set(special) - set(missing)):
+            self._kept_words[word][column.name] = pc.sum(pc.equal(cells, word)).as_py()
         if len(stripped) <= _MANY_CATEGORIES:
-            _note_case_twins(column.name, stripped.tolist())
+            _note_case_twins(column.name, stripped.to_pylist())
         edges = "".join({text.replace(text.strip(), "", 1) for text in padded})
         tidied = bool(edges) or self._layout.spaced
         padding = "".join(sorted(set(edges) - {" "}))
-        return cells.array, replace(column.spelling("category"), tidied=tidied, padding=padding)
+        spelling = Spelling(missing=tuple(sorted(column.missing)), tidied=tidied, padding=padding)
+        return cells.to_pandas().array, spelling
 
     def _note_kept_words(self) -> None:
         for word, columns in self._kept_words.items():
@@ -242,44 +153,51 @@ class TextTable:
             )
 
 
-def _looks_plain(sample: Sequence[str]) -> bool:
-    return not (
-        any(parse_number(cell) is None or is_code(cell) for cell in sample) or twins(sample)
-    )
-
-
-def _plain_numbers(cells: Any, as_floats: bool, points: bool) -> Column | None:
+def _plain_numbers(column: FileColumn) -> Column | None:
     """None if a cell is neither a number nor a gap, or may be a code that a number would spoil."""
-    if not points and _any(pc.match_substring(cells, ".")):  # 1.250 may be 1250
+    if (numbers := column.floats) is None:
         return None
-    if (numbers := _floats(cells)) is None:
-        cells = pc.ascii_trim_whitespace(cells)
-        cells = pc.if_else(pc.is_in(pc.ascii_lower(cells), pa.array(GAP_WORDS)), None, cells)
-        if (numbers := _floats(cells)) is None:
-            return None
+    if any(map(is_code, first := column.first())) or twins(first):
+        return None
     if all_whole(numbers):
-        zero_led = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+        cells = pc.ascii_trim_whitespace(column.arrow)
+        zero_led = cells.filter(pc.and_(pc.starts_with(cells, "0"), pc.not_equal(cells, "0")))
         is_too_long = (np.abs(numbers) >= LARGEST_EXACT).any()
-        if is_too_long or _any(pc.ascii_is_decimal(cells.filter(zero_led))):
+        if is_too_long or pc.any(pc.ascii_is_decimal(zero_led)).as_py():
             return None
-        if not (as_floats or cells.null_count):
+        if not np.isnan(numbers).any() and all(type(parse_number(x)) is int for x in first):
             return numbers.astype(np.int64)
     return numbers
 
 
-def _floats(cells: Any) -> Floats | None:
-    with suppress(pa.ArrowInvalid):
-        numbers: Floats = cells.cast(pa.float64()).to_numpy()
-        if np.count_nonzero(np.isnan(numbers)) == cells.null_count:  # Arrow also takes "nan(1)"
-            return numbers
-    return None
+def _kind(column: FileColumn, declared: bool, lenient: bool) -> Kind:
+    texts = map(str.strip, column.unique[:: 1 + len(column.unique) // SAMPLE_SIZE].to_pylist())
+    kind = likely_kind({text for text in texts if not is_gap(text) and text not in column.missing})
+    if declared and kind in ("date", "time"):
+        return "category"
+    try:
+        kind = confirmed_kind(column, kind, strict=not lenient)
+        return "category" if kind == "number" and declared and _would_merge(column) else kind
+    except TreegenError as error:
+        if lenient:
+            return "category"
+        advice = f'`categorical=["{column.name}"]` or `ignore=`'
+        raise TreegenError(f"{error} (or, if it is text, use {advice})") from None
 
 
-def _any(flags: Any) -> bool:
-    return bool(pc.any(flags).as_py())
+def _typed(column: FileColumn, kind: Kind) -> Column:
+    if kind == "number":  # integers if every row has one, as pandas would give
+        pairs = zip(column.checked(kind), column.counts.tolist(), strict=True)
+        numbers = [number if count else 0 for number, count in pairs]
+        whole = all(type(x) is int and abs(x) < 2**63 for x in numbers)
+        return np.array(numbers, np.int64 if whole else np.float64)[column.codes]
+    if kind == "boolean":
+        flags = pd.Series(column.encoded(kind))
+        return flags.astype("boolean").array if flags.hasnans else flags.to_numpy(bool)
+    return typed_for(Feature(column.name, kind), column)
 
 
-def _would_merge(column: TextColumn) -> bool:
+def _would_merge(column: FileColumn) -> bool:
     """Whether labels such as 1.1 and 1.10 would become one. 1 and 1.0 are meant to."""
     pairs = zip(column.texts, column.checked("number"), strict=True)
     fractions = {text: number for text, number in pairs if number and number % 1 > 0}
@@ -297,7 +215,7 @@ def _note_case_twins(name: str, texts: Sequence[str]) -> None:
             return
 
 
-def _frame(columns: Sequence[Column], names: Sequence[str], index: range) -> pd.DataFrame:
+def _frame(columns: Iterable[Column], names: Sequence[str], index: range) -> pd.DataFrame:
     frame = pd.DataFrame(dict(enumerate(columns)), index=index, copy=False)
     frame.columns = pd.Index(names)  # set last, as names can repeat
     return frame

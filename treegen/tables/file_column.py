@@ -1,24 +1,73 @@
-"""Reads a file's column of text as the kind that a model says it is."""
+"""A column of delimited text, read as the kind that its cells show or that a model says."""
 
 import re
 from collections.abc import Container
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from treegen.ir.cells import is_gap
+from treegen.ir.cells import GAP_WORDS, CellError, is_gap, parse_number
 from treegen.ir.errors import TreegenError
 from treegen.ir.features import Feature
 from treegen.ir.nulls import NULL_WORDS
-from treegen.tables.columns import Column
+from treegen.tables.columns import Column, Floats
 from treegen.tables.encoding import decode
-from treegen.tables.text import TextColumn
+from treegen.tables.notation import Notation
+from treegen.tables.text import SAMPLE_SIZE, TextColumn
 
 _WHOLE_FLOAT = re.compile(r"(-?\d+)[.,]0+")
 
 
-def typed_for(feature: Feature, column: TextColumn) -> Column:
+class FileColumn(TextColumn):
+    """Its cells are Arrow text, which can often be read without a Python object for each."""
+
+    notation: Notation
+
+    @property
+    def arrow(self) -> Any:
+        return self.cells.__arrow_array__()
+
+    @cached_property
+    def unique(self) -> Any:
+        return self.arrow.unique().drop_null()
+
+    def first(self, rows: int = SAMPLE_SIZE) -> list[str]:
+        return [cell.strip() for cell in self.arrow[:rows].to_pylist() if cell]
+
+    @cached_property
+    def floats(self) -> Floats | None:
+        """None unless every cell is a plain number or a gap."""
+        # The first cells go first, since a cast that fails is slow.
+        if self.missing or any(parse_number(x) is None and not is_gap(x) for x in self.first(8)):
+            return None
+        if (numbers := _cast(self.arrow)) is None:
+            cells = pc.ascii_trim_whitespace(self.arrow)
+            is_missing = pc.is_in(pc.ascii_lower(cells), pa.array(GAP_WORDS))
+            if (numbers := _cast(pc.if_else(is_missing, None, cells))) is None:
+                return None
+        if self.notation.doubts_points and pc.any(pc.match_substring(self.arrow, ".")).as_py():
+            with suppress(CellError):
+                self.notation.numbers(self.first())  # a cell such as 0.5 ends the doubt
+            return None if self.notation.doubts_points else numbers
+        return numbers
+
+
+def _cast(cells: Any) -> Floats | None:
+    with suppress(pa.ArrowInvalid):
+        numbers: Floats = np.require(cells.cast(pa.float64()).to_numpy(), requirements="W")
+        if np.count_nonzero(np.isnan(numbers)) == cells.null_count:  # Arrow also takes "nan(1)"
+            return numbers
+    return None
+
+
+def typed_for(feature: Feature, column: FileColumn) -> Column:
+    if feature.kind == "number" and column.floats is not None:
+        return column.floats
     if feature.kind == "category":
         labels = _text_labels(feature, column) if feature.has_text else _labels(feature, column)
         present = dict.fromkeys(label for label in labels if label is not None)
