@@ -7,12 +7,12 @@ import shutil
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import BinaryIO, TextIO
+from typing import TextIO
 
 from treegen.ir.errors import TreegenError
 from treegen.ir.limits import FIRST_YEARS
@@ -22,6 +22,7 @@ from treegen.tables.dates import DATE_ORDERS
 from treegen.tables.options import ReadOptions
 from treegen.tables.workbook import write_sheet
 
+_TAB_NAMES = ("tab", "\\t")
 _CHOICES = {"decimal": (".", ","), "date_order": DATE_ORDERS}
 # By first bytes: formats that are not read, and the pandas function that reads each.
 _OTHER_FORMATS = {
@@ -41,8 +42,7 @@ _ARFF = re.compile(rb"(\xef\xbb\xbf)?(\s|%[^\n]*\n)*@relation\s", re.IGNORECASE)
 @dataclass(frozen=True)
 class Source:
     path: Path
-    scratch: Path  # a folder that lasts as long as the source is open
-    separator: str | None
+    separator: str | None = None
     encoding: str = "utf-8"
     parquet: bool = False
     pointed: frozenset[int] = frozenset()  # columns whose decimal mark is known to be a point
@@ -62,13 +62,12 @@ def open_source(path: str | PathLike[str], options: ReadOptions) -> Iterator[Sou
     if is_url(str(path)):  # it is not repeated, as it may hold a password
         raise TreegenError("this takes a file, not a URL")
     label = "standard input" if path == "-" else str(path)
-    encoding, separator = options.get("encoding") or "utf-8", options.get("separator")
-    separator = "\t" if separator in ("tab", "\\t") else separator
     try:
         with TemporaryDirectory(prefix="treegen-") as scratch:
-            source = Source(Path(path).expanduser(), Path(scratch), separator)
-            yield _unpack(source, path == "-", options)
+            local = _as_file(path, Path(scratch, "input"))
+            yield _by_format(local, Path(scratch, "csv"), options)
     except UnicodeError:
+        encoding = options.get("encoding") or "utf-8"
         raise TreegenError(
             f"{label} is not {encoding} text, or holds NUL bytes; name its encoding with "
             "`encoding=` (such as cp1252, gbk or utf-16)"
@@ -98,7 +97,7 @@ def _check(options: ReadOptions) -> None:
         if (line := options.get(name)) is not None and not (isinstance(line, int) and line > 0):
             raise TreegenError(f"`{name}=` must be a line number from 1, not {line!r}")
     separator = options.get("separator") or ","
-    if separator not in ("tab", "\\t") and (len(separator.encode()) > 1 or separator in '"\r\n'):
+    if separator not in _TAB_NAMES and (len(separator.encode()) > 1 or separator in '"\r\n'):
         raise TreegenError(f"`separator=` must be one ASCII character or 'tab', not {separator!r}")
     try:
         "".encode(options.get("encoding") or "utf-8")
@@ -106,21 +105,25 @@ def _check(options: ReadOptions) -> None:
         raise TreegenError(f"the encoding {options['encoding']!r} is not known") from None
 
 
-def _unpack(source: Source, standard_input: bool, options: ReadOptions) -> Source:
-    if standard_input:
-        source = _copy(sys.stdin.buffer, source, "input")
-    elif not source.path.is_file():  # a pipe, or else an error that `open` explains
-        with source.path.open("rb") as pipe:
-            source = _copy(pipe, source, "input")
-    elif source.path.suffix.lower() == ".gz":
-        with gzip.open(source.path) as packed:
-            source = _copy(packed, source, "input")
-    with source.path.open("rb") as file:
+def _as_file(name: str | PathLike[str], copy: Path) -> Path:
+    """Standard input, a pipe or a gzipped file is copied, since it must be read twice."""
+    path = Path(name).expanduser()
+    is_packed = path.suffix.lower() == ".gz"
+    if name != "-" and path.is_file() and not is_packed:
+        return path
+    opener = gzip.open if is_packed else open
+    stream = nullcontext(sys.stdin.buffer) if name == "-" else opener(path, "rb")
+    with stream as original, copy.open("wb") as file:
+        shutil.copyfileobj(original, file)
+    return copy
+
+
+def _by_format(path: Path, copy: Path, options: ReadOptions) -> Source:
+    """A workbook or an ARFF file is written to `copy` as CSV."""
+    with path.open("rb") as file:
         signature = file.read(1 << 16)
         if signature.startswith(b"PK\x03\x04"):
-            path = source.scratch / "sheet"
-            pointed = write_sheet(file, path, options)
-            return replace(source, path=path, separator=",", pointed=pointed)
+            return Source(copy, ",", pointed=write_sheet(file, copy, options))
     for start, (name, reader) in _OTHER_FORMATS.items():
         if re.match(start, signature):
             raise TreegenError(
@@ -130,19 +133,14 @@ def _unpack(source: Source, standard_input: bool, options: ReadOptions) -> Sourc
     if signature.startswith(parquet.SIGNATURE):
         if given := [name for name, value in options.items() if value]:
             raise TreegenError(f"`{given[0]}=` does not apply to Parquet, which is read as stored")
-        return replace(source, parquet=True)
+        return Source(path, parquet=True)
     if options.get("sheet") is not None:
         raise TreegenError("`sheet=` applies only to a workbook")
-    source = replace(source, encoding=options.get("encoding") or "utf-8")
+    separator = options.get("separator")
+    separator = "\t" if separator in _TAB_NAMES else separator
+    source = Source(path, separator, options.get("encoding") or "utf-8")
     if _ARFF.match(signature):
-        path = source.scratch / "arff"
-        with source.open() as text, path.open("w", encoding="utf-8", newline="") as copy:
-            line, nominal = arff.write_csv(text, copy)
-        return Source(path, source.scratch, ",", header_line=line, nominal=tuple(nominal))
+        with source.open() as text, copy.open("w", encoding="utf-8", newline="") as output:
+            line, nominal = arff.write_csv(text, output)
+        return Source(copy, ",", header_line=line, nominal=tuple(nominal))
     return source
-
-
-def _copy(stream: BinaryIO | gzip.GzipFile, source: Source, name: str) -> Source:
-    with (source.scratch / name).open("wb") as copy:
-        shutil.copyfileobj(stream, copy)
-    return replace(source, path=source.scratch / name)
