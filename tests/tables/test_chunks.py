@@ -91,6 +91,11 @@ def test_kept_columns_are_the_files_own_text(saved):
     assert plain(chunk.rows) == {"fee": [1.5, 2]}
 
 
+def test_a_point_confirmed_in_one_chunk_holds_in_the_next(saved):
+    path = saved("x;y\n0.5;a\n" + "1.250;a\n" * 500)
+    assert set(read_rows(path, [Feature("x")]).x) == {0.5, 1.25}
+
+
 def test_faults_name_their_place(saved):
     with pytest.raises(TreegenError, match="no column 'city', 'visits', 'joined', 'churn'"):
         read_rows(saved("fee,x\n1,2\n"), FEATURES)

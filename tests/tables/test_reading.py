@@ -275,6 +275,18 @@ def test_true_numbers_and_merged_cells_in_a_workbook(tmp_path):
         assert plain(found) == columns | {"typed": [2.5, 3.5, 1200, 4, 5]}
 
 
+def test_a_note_under_a_sheet_is_not_a_row(tmp_path):
+    need_module("openpyxl")
+    import openpyxl
+
+    book = openpyxl.Workbook()
+    for row in ["a", "b", "c"], ["x", 1, 2], ["y", 3, 4], ["Source: made up"]:
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    with pytest.raises(TreegenError, match="`last_line=3`"):
+        treegen.read_table(tmp_path / "t.xlsx")
+
+
 def test_two_digit_years_that_could_be_in_either_century(read):
     assert read(column("25/12/69", "25/12/29")).x.dt.year.tolist() == [1969, 2029]
     births = column("25/12/99", "25/12/45", "25/12/25")
