@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from io import StringIO
 from itertools import chain, islice
 from typing import Any, NamedTuple
@@ -28,14 +28,10 @@ _CHARACTERS_PER_CELL = 4  # to size a chunk before it is parsed
 class Rows(NamedTuple):
     cells: Any  # an Arrow table, with a column for each name in the header
     lines: Codes  # the line on which each row starts
+    done: float = 1  # the fraction of the file that has been read
 
 
-def read_cells(
-    source: Source,
-    layout: Layout,
-    empty_rows: bool,
-    progress: Callable[[float], None] | None = None,
-) -> Iterator[Rows]:
+def read_cells(source: Source, layout: Layout, empty_rows: bool) -> Iterator[Rows]:
     """One or more chunks. With `empty_rows`, an empty row above a filled one counts as a row.
 
     Arrow parses for as long as each line is one full row. From there on, `_rows` decides line by
@@ -51,18 +47,15 @@ def read_cells(
         ):
             if (table := _full_rows(text, layout, schema)) is None:
                 break
-            yield Rows(table, np.arange(line, line := line + len(table)))
-            if progress:
-                progress(file.buffer.tell() / size)
+            yield Rows(table, np.arange(line, line := line + len(table)), file.buffer.tell() / size)
         count = max(layout.last_line + 1 - line, 0) if layout.last_line else None
         rows = _rows(islice(chain(StringIO(text), file), count), line, layout, empty_rows)
         is_first = line <= layout.preamble + 1
         while (chunk := list(islice(rows, step))) or is_first:
             columns = [[cells[place] or None for _, cells in chunk] for place in range(width)]
-            yield Rows(pa.table(columns, schema=schema), np.array([n for n, _ in chunk], np.intp))
+            lines = np.array([start for start, _ in chunk], np.intp)
+            yield Rows(pa.table(columns, schema=schema), lines, file.buffer.tell() / size)
             is_first = False
-            if progress:
-                progress(file.buffer.tell() / size)
 
 
 def _full_rows(text: str, layout: Layout, schema: Any) -> Any:

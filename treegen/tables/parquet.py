@@ -1,6 +1,6 @@
 """Parquet files, whose columns already have types."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
@@ -58,18 +58,14 @@ def read(path: Path) -> pd.DataFrame:
         return to_frame(file.read(column_names(path)))
 
 
-def chunks(
-    path: Path, names: Sequence[str], progress: Callable[[float], None] | None
-) -> Iterator[tuple[pd.DataFrame, Any]]:
-    """Each chunk as a frame, and as the Arrow data that it came from."""
+def chunks(path: Path, used: list[str], kept: list[str]) -> Iterator[tuple[Any, Any, float]]:
+    """A frame of the columns `used`, Arrow data of those `kept`, and the fraction read so far."""
     with _opened(path) as file:
         done, total = 0, file.metadata.num_rows
-        if not total:
-            yield to_frame(empty := file.read(names)), empty
-        for batch in file.iter_batches(_CHUNK_ROWS, columns=names):
-            yield to_frame(batch).set_axis(pd.RangeIndex(done, done := done + len(batch))), batch
-            if progress:
-                progress(done / total)
+        names = list(dict.fromkeys(used + kept)) or file.schema_arrow.names[:1]
+        for batch in file.iter_batches(_CHUNK_ROWS, columns=names) if total else [file.read(names)]:
+            done += len(batch)
+            yield to_frame(batch.select(used)), batch.select(kept), done / total if total else 1
 
 
 def pieces(tables: Iterable[dict[str, Any]]) -> Iterator[bytes]:

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from os import PathLike
-from typing import Any, NamedTuple, TypeAlias, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import pandas as pd
 
@@ -15,16 +15,14 @@ from treegen.tables.columns import as_list, find_columns, frame_column, warn_of_
 from treegen.tables.drift import Drift
 from treegen.tables.encoding import ALREADY_NOTED, encode_column
 from treegen.tables.options import ReadOptions
-from treegen.tables.sources import Source, open_source
+from treegen.tables.sources import open_source
 from treegen.tables.text_table import TextTable
-
-Progress: TypeAlias = Callable[[float], None] | None
 
 
 class Chunk(NamedTuple):
     rows: pd.DataFrame  # the features, typed and under the model's names
     kept: pd.DataFrame  # the columns asked for with `keep`, as the file has them
-    stored: Any = None  # from Parquet: those columns as Arrow data, in their own types
+    stored: Any = None  # from a file: those columns as Arrow data, in Parquet's types or as text
 
 
 def read_table(
@@ -54,7 +52,7 @@ def read_chunks(
     optional: Feature | None = None,
     keep: Sequence[str] = (),
     every_row: bool = False,
-    progress: Progress = None,
+    progress: Callable[[float], None] | None = None,
     **options: Unpack[ReadOptions],
 ) -> Generator[Chunk, None, None]:
     """One or more chunks of the columns that `features` name, read as those kinds.
@@ -78,17 +76,20 @@ def read_chunks(
         used = dict(zip(find_columns(names, wanted), features, strict=True))
         kept = range(len(names)) if "*" in keep else find_columns(names, keep)
         if table:
-            chunks = (Chunk(*pair) for pair in table.chunks(used, kept, every_row, progress))
+            chunks = table.chunks(used, kept, every_row)
         else:
-            chunks = _parquet_chunks(
-                source, [names[i] for i in used], wanted, [names[i] for i in kept], progress
-            )
-        for chunk in chunks:
+            chunks = parquet.chunks(source.path, [names[i] for i in used], [names[i] for i in kept])
+        index = pd.RangeIndex(0)
+        for rows, stored, done in chunks:
+            index = pd.RangeIndex(index.stop, index.stop + len(rows))
+            rows.index, rows.columns = index, pd.Index(wanted)
             for place, feature in enumerate(features):
-                column = frame_column(chunk.rows, place)
+                column = frame_column(rows, place)
                 drift.add(feature, column, encode_column(column, feature))
-            chunk.rows.attrs[ALREADY_NOTED] = True
-            yield chunk
+            rows.attrs[ALREADY_NOTED] = True
+            yield Chunk(rows, parquet.to_frame(stored).set_axis(index), stored)
+            if progress:
+                progress(done)
     drift.note(logging.WARNING)
 
 
@@ -102,11 +103,3 @@ def read_rows(
     """All the rows of `read_chunks` in one frame."""
     with closing(read_chunks(path, features, optional=optional, **options)) as chunks:
         return pd.concat([chunk.rows for chunk in chunks])
-
-
-def _parquet_chunks(
-    source: Source, used: list[str], features: list[str], kept: list[str], progress: Progress
-) -> Generator[Chunk, None, None]:
-    wanted = list(dict.fromkeys(used + kept)) or parquet.column_names(source.path)[:1]
-    for raw, stored in parquet.chunks(source.path, wanted, progress):
-        yield Chunk(raw[used].set_axis(features, axis=1), raw[kept], stored.select(kept))

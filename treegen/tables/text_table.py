@@ -2,8 +2,9 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ class TextTable:
         nominal = set(find_columns(self.names, self._source.nominal))
         declared = {*find_columns(self.names, categorical), *nominal}
         lenient = {*declared, *find_columns(self.names, ignore)}
-        tables, lines = zip(*read_cells(self._source, self._layout, False), strict=True)
+        tables, lines, _ = zip(*read_cells(self._source, self._layout, False), strict=True)
         rows = Rows(pa.concat_tables(tables), np.concatenate(lines))
         texts = [self._column(rows, i, self._notation(i, None)) for i in range(len(self.names))]
         if message := self._totals(texts, ()):
@@ -74,36 +75,28 @@ class TextTable:
                     spellings[self.names[place]] = noted
         if not nominal:  # ARFF declares its values
             self._note_kept_words()
-        names = [self.names[place] for place in columns]
-        frame = _frame(columns.values(), names, range(len(rows.lines)))
+        frame = pd.DataFrame(columns, range(len(rows.lines)), copy=False)
+        frame.columns = pd.Index([self.names[place] for place in columns])  # names can repeat
         if spellings:
             frame.attrs[SPELLINGS] = spellings
         return frame
 
     def chunks(
-        self,
-        used: dict[int, Feature],
-        kept: Sequence[int],
-        every_row: bool,
-        progress: Callable[[float], None] | None,
-    ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-        """The model's features, by their places in the file, and the text of the columns `kept`."""
+        self, used: dict[int, Feature], kept: Sequence[int], every_row: bool
+    ) -> Iterator[tuple[pd.DataFrame, Any, float]]:
+        """The model's features, Arrow text of the columns `kept`, and the fraction read so far."""
         notations = {place: self._notation(place, used.get(place)) for place in {0, *used, *kept}}
         for place, feature in used.items():
             self._missing[place].update(feature.spelling.missing)
-        index = range(0)
-        for rows in read_cells(self._source, self._layout, every_row, progress):
+        for number, rows in enumerate(read_cells(self._source, self._layout, every_row)):
             # The first column comes along because that is where a row of totals has its label.
             texts = {place: self._column(rows, place, notations[place]) for place in notations}
-            if not index:
+            if number == 0:
                 kept = [i for i in kept if self._layout.names[i] or any(texts[i].first())]
-            index = range(index.stop, index.stop + len(rows.lines))
-            columns = [typed_for(feature, texts[place]) for place, feature in used.items()]
-            copies = [rows.cells[place].fill_null("").to_pandas().array for place in kept]
-            yield (
-                _frame(columns, [feature.name for feature in used.values()], index),
-                _frame(copies, [self.names[place] for place in kept], index),
-            )
+            columns = {place: typed_for(feature, texts[place]) for place, feature in used.items()}
+            frame = pd.DataFrame(columns, range(len(rows.lines)), copy=False)
+            copies = [rows.cells[place].fill_null("").cast(pa.string()) for place in kept]
+            yield frame, pa.table(copies, [self.names[place] for place in kept]), rows.done
         known = {label for feature in used.values() for label in feature.categories}
         if message := self._totals(list(texts.values()), known):
             if not every_row:
@@ -114,7 +107,8 @@ class TextTable:
         options = self._options
         if place in self._source.pointed:
             options = {**options, "decimal": "."}
-        return Notation(feature and feature.spelling, options, self._layout.separator == ";")
+        spelling = feature.spelling if feature else None
+        return Notation(spelling, options, semicolons=self._layout.separator == ";")
 
     def _column(self, rows: Rows, place: int, notation: Notation) -> FileColumn:
         cells = pd.arrays.ArrowExtensionArray(rows.cells[place])
@@ -213,12 +207,6 @@ def _note_case_twins(name: str, texts: Sequence[str]) -> None:
                 f"column {name!r}: {pair} differ only by case or accent form; both are kept"
             )
             return
-
-
-def _frame(columns: Iterable[Column], names: Sequence[str], index: range) -> pd.DataFrame:
-    frame = pd.DataFrame(dict(enumerate(columns)), index=index, copy=False)
-    frame.columns = pd.Index(names)  # set last, as names can repeat
-    return frame
 
 
 def _missing_words(entries: Sequence[str], names: Sequence[str]) -> list[set[str]]:
