@@ -20,7 +20,7 @@ from treegen.ir.trees import CategorySplit, Ensemble, Leaf, NumberSplit, Split, 
 
 _OPEN_ROWS = 96  # how many unfinished rows a probe may try to join
 _MOST_RIVALS = 8  # the wrong branches considered for each value
-_MOST_STEPS = 2_000  # of one search for leaves that differ
+_MOST_STEPS = 100  # of one search for leaves that differ; only a long chain takes more
 _MOST_NEAR_TIES, _NEAR_TIE_BUDGET = 1_000, 100_000  # rows, and rows times trees
 
 
