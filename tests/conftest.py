@@ -1,3 +1,4 @@
+import logging
 import os
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,6 +33,14 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def caplog(caplog, monkeypatch):
+    """Once PySpark is imported, its loggers make pytest's handler write JSON. Keep plain text."""
+    plain = logging.Formatter("%(levelname)s %(message)s")
+    monkeypatch.setattr(caplog.handler, "format", plain.format)
+    return caplog
 
 
 def need(found, what):

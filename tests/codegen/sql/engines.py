@@ -11,9 +11,10 @@ from treegen import databases
 from treegen.databases.mysql import connection_arguments
 from treegen.databases.trino import Trino
 
-# Each of these starts a JVM, so its tests stay in one process.
+# Each of these is slow to start, so its tests stay in one process.
 SPARK = pytest.mark.xdist_group("spark")
 TRINO = pytest.mark.xdist_group("trino")
+BIGQUERY = pytest.mark.xdist_group("bigquery")
 ENGINES = [
     "sqlite",
     "duckdb",
@@ -21,7 +22,7 @@ ENGINES = [
     "mysql",
     "mariadb",
     "clickhouse",
-    "bigquery",
+    pytest.param("bigquery", marks=BIGQUERY),
     pytest.param("spark", marks=SPARK),
     pytest.param("trino", marks=TRINO),
 ]

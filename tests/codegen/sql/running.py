@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 import treegen
-from tests.codegen.sql.engines import connect
+from tests.codegen.sql.engines import BIGQUERY, SPARK, TRINO, connect
 from tests.codegen.sql.googlesql import GoogleSQL
 from treegen.databases.spark import spark_session
 from treegen.ir.output import Divide, OutputStage
@@ -36,7 +36,7 @@ _TYPES = {
 
 def on(*engines):
     """Run a test on only these engines."""
-    marks = {"spark": pytest.mark.xdist_group("spark"), "trino": pytest.mark.xdist_group("trino")}
+    marks = {"spark": SPARK, "trino": TRINO, "bigquery": BIGQUERY}
     chosen = [pytest.param(name, marks=marks.get(name, ())) for name in engines]
     return pytest.mark.parametrize("engine", chosen, indirect=True)
 
