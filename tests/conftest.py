@@ -25,6 +25,12 @@ settings.load_profile("treegen")
 
 def pytest_addoption(parser):
     parser.addoption("--refresh-snapshots", action="store_true", help="rewrite tests/snapshots")
+    parser.addoption("--slow", action="store_true", help="also run the slow tests, as CI does")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not (item.config.option.slow or os.environ.get("CI")):
+        pytest.skip("slow; give --slow")
 
 
 @pytest.fixture(autouse=True, scope="session")

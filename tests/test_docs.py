@@ -26,6 +26,7 @@ each_page = pytest.mark.parametrize(
 )
 
 
+@pytest.mark.slow
 @each_page
 def test_code_runs(page, tmp_path, monkeypatch):
     shutil.copytree(EXAMPLES, tmp_path / "examples")

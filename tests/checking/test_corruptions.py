@@ -86,6 +86,7 @@ def behaviour(model, target, code, rows, options):
     return repr([np.asarray(cells, object).tolist() for cells in output[:3]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "extras", "count"),
     [
@@ -103,6 +104,7 @@ def test_corruptions_are_caught(model, name, extras, count):
     assert_caught(model, name, extras, count)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["go", "rust", "java", "csharp"])
 @pytest.mark.parametrize(
     ("model", "count"), [(MODELS[0], 2), (MODELS[2], 1)], ids=["tree", "boosted"]

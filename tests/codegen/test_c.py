@@ -22,6 +22,7 @@ def every_form():
     yield replace(SAMPLES["list"], trees=(Tree((Leaf((0.25, 0.75)),)),))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "compiler",
     [

@@ -50,6 +50,7 @@ def listed(features, conditions):
     return model_of(features, [ordered_list(rules, Leaf((0.0,)))])
 
 
+@pytest.mark.slow
 @in_office
 @pytest.mark.parametrize("text", [PLAIN_TEXT, any_text("excel")], ids=["plain", "unicode"])
 @settings(max_examples=5, phases=[Phase.generate])  # shrinking would take minutes
@@ -116,6 +117,7 @@ def test_a_long_chain_continues_in_another_ifs():
     assert check(model, rule_id=False).rules_covered == 141
 
 
+@pytest.mark.slow
 @in_office
 @pytest.mark.parametrize(
     ("right", "wrong"),

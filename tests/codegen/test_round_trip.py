@@ -80,6 +80,7 @@ def test_python_matches_the_reference_without_verify(data):
             assert module.predict_proba(record) == pytest.approx(answer.probabilities, rel=1e-12)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ENGINES)
 def test_any_model_verifies(name):
     @examples_for(name)
@@ -91,6 +92,7 @@ def test_any_model_verifies(name):
     verifies()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ENGINES)
 def test_any_unicode_stays_text(name):
     @examples_for(name)

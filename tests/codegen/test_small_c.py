@@ -47,6 +47,7 @@ def sizes(compiler, model, folder):
     ]
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(any_models())
 def test_any_model_without_dates_verifies(model):

@@ -95,6 +95,7 @@ def test_csharp_passes_the_analyzers_and_dotnet_format(tmp_path, monkeypatch):
     quiet(tmp_path, "dotnet", "msbuild", *flags)
 
 
+@pytest.mark.slow
 @each_language
 def test_two_thousand_trees(name):
     features = [Feature(f"x{number}") for number in range(3)]
@@ -106,6 +107,7 @@ def test_sets_of_categories(name):
     check(FOREST.ensemble, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "build",
     [

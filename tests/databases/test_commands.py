@@ -24,6 +24,7 @@ def test_learn_writes_sql_for_the_table_that_it_read(cli, shop, duck, folder):  
     assert "Dialect: duckdb" in (folder / "a.sql").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "shown"),
     [

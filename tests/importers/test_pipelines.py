@@ -75,6 +75,7 @@ def columns(*parts, **settings):
     return ColumnTransformer(named, **{"sparse_threshold": 0, **settings})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gaps", [False, True])
 @pytest.mark.parametrize("encoder", ENCODERS)
 def test_encoders(encoder, gaps):

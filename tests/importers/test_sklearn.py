@@ -159,6 +159,7 @@ def test_votes_and_ties(fitted, winner):
     )
 
 
+@pytest.mark.slow
 def test_a_chain_2000_deep():
     x = np.arange(2001.0)[:, None]
     fitted = tree.DecisionTreeClassifier().fit(x, np.arange(2001) % 2)

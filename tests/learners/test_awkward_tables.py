@@ -99,6 +99,7 @@ def test_a_time_of_day_is_cut_at_a_round_second(early, late, last_early):
     assert model.ensemble.trees[0].nodes[0].thresholds == (pd.Timedelta(last_early).seconds,)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_as_rows_times_classes():
     rows, classes = 10_000, 2500
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(rows, 2)), columns=["a", "b"])

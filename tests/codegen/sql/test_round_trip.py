@@ -58,6 +58,7 @@ def check_every_output(model, engine, **options):
     check(model, engine, proba=model.ensemble.has_probabilities, rule_id=True, **options)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text", [PLAIN_TEXT, UNICODE | st.sampled_from(AWKWARD)], ids=["plain", "unicode"]
 )
@@ -168,6 +169,7 @@ def test_learned_and_imported_models(engine):
         check(fitted, engine, data=x, proba=True, rule_id=True)
 
 
+@pytest.mark.slow
 @on("sqlite", "duckdb", "postgres", "mysql", "mariadb", "clickhouse", "spark")
 @pytest.mark.parametrize(
     "make",
