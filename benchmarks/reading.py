@@ -1,5 +1,6 @@
 """Reading a clean CSV, against `pandas.read_csv` with exact floats."""
 
+import os
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -7,6 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 import treegen
 from benchmarks.harness import Result, public_table, seconds, synthetic
@@ -17,6 +19,7 @@ EXACT_FLOATS: dict[str, Any] = {} if _PANDAS >= (3, 1) else {"float_precision": 
 
 
 def run(tables: Path, rows: int = 1_000_000) -> Iterator[Result]:
+    pa.set_cpu_count(os.cpu_count())  # pandas takes every core, whatever OMP_NUM_THREADS says
     cases = {
         "20 synthetic floats": synthetic(rows // 10),
         "adult, repeated": public_table(tables, "adult"),

@@ -1,4 +1,7 @@
-"""The size of small C on microcontrollers, beside emlearn's. Needs .ci/install/c.sh's compilers."""
+"""The size of small C on microcontrollers, beside emlearn's.
+
+Needs the compilers in .ci/install/c.sh, and Debian's libnewlib-arm-none-eabi.
+"""
 
 import re
 import subprocess

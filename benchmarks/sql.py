@@ -94,7 +94,7 @@ def key_lookup(url: str) -> Iterator[Result]:
     with connect() as connection:
         lookup = partial(connection.execute, "SELECT * FROM scored WHERE id = 123456")
         case = f"postgres: one key among {CUSTOMERS:,} in a view of 150 trees of 31 leaves"
-        yield Result(case, seconds(lookup), "goal", LOOKUP_GOAL, target=1)
+        yield Result(case, seconds(lookup, 3), "goal", LOOKUP_GOAL, target=1)
 
 
 def run(tables: Path) -> Iterator[Result]:

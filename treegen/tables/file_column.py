@@ -59,7 +59,8 @@ class FileColumn(TextColumn):
 
 def _cast(cells: Any) -> Floats | None:
     with suppress(pa.ArrowInvalid):
-        numbers: Floats = np.require(cells.cast(pa.float64()).to_numpy(), requirements="W")
+        parts = (part.to_numpy(zero_copy_only=False) for part in cells.cast(pa.float64()).chunks)
+        numbers: Floats = np.concatenate([np.empty(0), *parts])  # Arrow's own array is read-only
         if np.count_nonzero(np.isnan(numbers)) == cells.null_count:  # Arrow also takes "nan(1)"
             return numbers
     return None
