@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import fmean
 from tempfile import TemporaryDirectory
 
 import duckdb
@@ -31,7 +32,7 @@ _LEARN = """
 import logging, re, sys, time, treegen
 logging.disable(logging.WARNING)
 start = time.perf_counter()
-treegen.learn(treegen.Table(sys.argv[1], sys.argv[2]), "y").save(sys.argv[3])
+treegen.learn(treegen.Table(sys.argv[1], sys.argv[2]), "y")
 took = time.perf_counter() - start
 print(took, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
@@ -62,14 +63,14 @@ def run(tables: Path) -> Iterator[Result]:
 
 
 def in_duckdb(folder: Path) -> Iterator[Result]:
-    url, saved = f"duckdb:///{folder}/rows.db", folder / "model.json"
+    url = f"duckdb:///{folder}/rows.db"
     with duckdb.connect(folder / "rows.db") as connection:
         connection.execute("SET enable_progress_bar = false")
         for name, size, first in ("large", LARGE, 0), ("medium", MEDIUM, 0), ("test", TEST, LARGE):
             connection.execute(f"CREATE TABLE {name} AS {rows_sql(size, first)}")
 
     def learn(table: str) -> tuple[float, float]:
-        output = subprocess.check_output([sys.executable, "-c", _LEARN, url, table, saved])
+        output = subprocess.check_output([sys.executable, "-c", _LEARN, url, table])
         took, kilobytes = map(float, output.split())
         return took, kilobytes * 1024 / 1e6
 
@@ -85,10 +86,14 @@ def in_duckdb(folder: Path) -> Iterator[Result]:
 
     with duckdb.connect(folder / "rows.db", read_only=True) as connection:
         frame = connection.table("medium").df()
-    in_memory = accuracy(treegen.learn(frame, "y", n_jobs=-1))
+    # The seed alone moves either accuracy by most of a tenth of a point.
+    sampled, in_memory = (
+        fmean(accuracy(treegen.learn(rows, "y", seed=seed, n_jobs=-1)) for seed in range(3))
+        for rows in (treegen.Table(url, "medium"), frame)
+    )
     yield Result(
-        f"DuckDB, {MEDIUM:,} rows: test accuracy, to be within 0.1 points",
-        accuracy(treegen.load(saved)),
+        f"DuckDB, {MEDIUM:,} rows: test accuracy (mean of 3 seeds), to be within 0.1 points",
+        sampled,
         "all rows in memory",
         in_memory,
         "%",
