@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -53,6 +54,8 @@ class TextTable:
         tables, lines, _ = zip(*read_cells(self._source, self._layout, False), strict=True)
         rows = Rows(pa.concat_tables(tables), np.concatenate(lines))
         texts = [self._column(rows, i, self._notation(i, None)) for i in range(len(self.names))]
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow's casts release the GIL
+            list(pool.map(lambda text: text.floats, texts))
         if message := self._totals(texts, ()):
             raise TreegenError(message)
         columns, spellings = {}, {}
