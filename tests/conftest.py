@@ -1,11 +1,15 @@
 import logging
 import os
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
+from pkgutil import walk_packages
 from shutil import which
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import treegen
 
 # As a plugin, its fixtures start each server once for all folders.
 pytest_plugins = ["tests.codegen.sql.engines"]
@@ -21,6 +25,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("treegen")
+# Hypothesis also tries the constants of every module that is loaded. With all of them loaded, its
+# examples do not depend on which tests ran earlier.
+for module in walk_packages(treegen.__path__, "treegen."):
+    if module.name != "treegen.__main__":
+        import_module(module.name)
 
 
 def pytest_addoption(parser):

@@ -44,6 +44,7 @@ def test_xgboost_to_python_and_c():
     assert shell(f"python -S -c {quote(call)}").stdout == "yes\n"
 
 
+@pytest.mark.slow
 def test_rules_for_a_colleague():
     need_module("matplotlib")
     shell(f"sh {example('rules_for_a_colleague.sh')}")
@@ -54,6 +55,7 @@ def test_rules_for_a_colleague():
     assert all(row["rule"].endswith(row["prediction"]) for row in explained)
 
 
+@pytest.mark.slow
 def test_edit_a_policy():
     printed = shell(f"sh {example('edit_a_policy.sh')}").stdout
     assert "support_calls is 5" in printed.partition("The two models differ")[2]

@@ -37,6 +37,7 @@ def edge_rows(ensemble, count):
     return decoded(ensemble, np.column_stack(columns).tolist())
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(any_models(), st.data())
 def test_frames_and_dicts_get_the_references_answers(ensemble, data):

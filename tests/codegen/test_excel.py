@@ -92,6 +92,7 @@ def test_verify_says_when_rounding_changes_a_rule():
     assert "changes the rule for 1 of your rows" in str(result)
 
 
+@pytest.mark.slow
 @in_office
 def test_awkward_text_stays_text():
     more = "=1+1", "*", "~?", "_x0041_", "IFS(", "[@[a]]", "\x01", "\U000e0001", "😀" * 200, "a  b"

@@ -103,6 +103,7 @@ def test_any_unicode_stays_text(name):
     verifies()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["python", "javascript", *TYPED])
 def test_every_awkward_text_at_once(name):
     texts = (*AWKWARD, "\0", "\x85", "\ufeff", "\\u000a", "\U000e0001", "\n// +build x", "<&>")
@@ -121,6 +122,7 @@ def test_samples_verify(name, sample):
     check(SAMPLES[sample], name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["python", "javascript"])
 @pytest.mark.parametrize(
     "build",

@@ -54,6 +54,7 @@ def write_all(folder, target, path, **options):
     return paths
 
 
+@pytest.mark.slow
 def test_java_passes_every_warning_of_javac(tmp_path):
     files = write_all(tmp_path, "java", "M{}.java", package="com.example", class_name="M{}")
     flags = "-Xlint:all", "-Xdoclint:all/protected", "-Werror", "-encoding", "ascii"

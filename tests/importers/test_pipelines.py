@@ -86,6 +86,7 @@ def test_encoders(encoder, gaps):
     assert {4, 5} & set(model.ensemble.used_features)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 @pytest.mark.parametrize("scaler", SCALERS)
 @pytest.mark.parametrize("library", ["sklearn", "xgboost"])

@@ -22,6 +22,7 @@ AWKWARD = st.sampled_from(
 CATEGORICAL = ["plan", "region", "payment"]
 
 
+@pytest.mark.slow
 @settings(max_examples=300)
 @given(st.data(), any_models(st.one_of(PLAIN_TEXT, AWKWARD)))
 def test_any_model(data, model):

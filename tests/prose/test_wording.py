@@ -85,8 +85,9 @@ def test_numbers_and_dates(model, expected):
     assert limits(model) == expected
 
 
+# Every number tried has at most seven digits, which is what a printed limit is exact for.
 @settings(max_examples=200)
-@given(st.integers(-(10**7), 10**7), st.integers(-8, 3), st.integers(-2, 2))
+@given(st.integers(-9_999_997, 9_999_997), st.integers(-8, 3), st.integers(-2, 2))
 def test_float32_limit_places_decimals_as_float32_does(digits, exponent, steps):
     last = np.float32(f"{digits}e{exponent}")
     for _ in range(abs(steps)):

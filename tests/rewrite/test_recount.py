@@ -50,6 +50,7 @@ def test_an_answer_that_is_no_class_is_named():
         treegen.recount(MODEL, LATER.assign(churn=["maybe", *LATER["churn"][1:]]))
 
 
+@pytest.mark.slow
 def test_the_commands(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     MODEL.save("tree.json")

@@ -54,6 +54,7 @@ def corruptions(code):
             yield code[: found.start()] + change(found) + code[found.end() :]
 
 
+@pytest.mark.slow
 @EMBEDDED
 def test_every_corruption_is_caught(engine):
     model = models.balanced(24)

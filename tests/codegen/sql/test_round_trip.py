@@ -141,6 +141,7 @@ def test_more_classes_than_a_function_has_arguments(engine):
     check(model, engine, proba=True, rule_id=False)
 
 
+@pytest.mark.slow
 @on("sqlite")
 @pytest.mark.parametrize(("leaves", "keep"), [(2**13, "id"), (2**10, "*")])
 def test_nesting_past_the_limit_is_flattened(engine, leaves, keep):

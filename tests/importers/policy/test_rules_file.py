@@ -314,6 +314,7 @@ def tangle(columns):
     return "".join(f"IF {premise} THEN {random.choice('ab')}\n" for premise in premises)
 
 
+@pytest.mark.slow
 def test_searches_that_would_take_years_stop(read, monkeypatch):
     monkeypatch.setattr("treegen.rewrite.boxes._SHARED_STEPS", 0)
     monkeypatch.setattr("treegen.rewrite.boxes._SHARED_STEPS_PER_BOX", 1)

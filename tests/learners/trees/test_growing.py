@@ -54,6 +54,7 @@ def tables(draw, classes):
     return frame, np.array(column(range(classes))), weights
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("criterion", "classes"),
     [("gini", 2), ("entropy", 2), ("squared_error", 9), ("gini", 4), ("entropy", 4)],
