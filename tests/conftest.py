@@ -1,5 +1,6 @@
 import logging
 import os
+import sys
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,6 +14,8 @@ import treegen
 
 # As a plugin, its fixtures start each server once for all folders.
 pytest_plugins = ["tests.codegen.sql.engines"]
+
+os.environ.setdefault("PYSPARK_PYTHON", sys.executable)  # Spark's workers must match the driver
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import treegen
+from tests.conftest import need_module
 from tests.importers.support import edge_rows, table
 
 pytestmark = pytest.mark.xdist_group("spark")
@@ -13,8 +14,7 @@ INPUTS = ["income", "calls", "plan"]
 
 @pytest.fixture(scope="module")
 def spark():
-    # The `libraries` group has no Spark, and CI runs this folder with only that group too.
-    pytest.importorskip("pyspark")
+    need_module("pyspark")
     from treegen.databases.spark import spark_session
 
     return spark_session()

@@ -74,7 +74,7 @@ def _read(
     if booster["name"] not in ("gbtree", "dart"):
         raise Unsupported(f"XGBoost's {booster['name']} booster has no trees; use booster='gbtree'")
     model = booster.get("gbtree", booster)["model"]
-    how = _combination(learner, task)
+    how = _combination(learner, task, version)
     count = _trees_in_use(learner, model, task)
     weights = booster.get("weight_drop", model.get("weight_drop"))
     counts_rows = learner["objective"]["name"] == "reg:squarederror"
@@ -83,7 +83,9 @@ def _read(
     return plain_model(forest, views, rounding=_ROUNDING, source=f"XGBoost {name}", **how)
 
 
-def _combination(learner: dict[str, Any], task: str | None) -> dict[str, Any]:
+def _combination(
+    learner: dict[str, Any], task: str | None, version: tuple[int, ...]
+) -> dict[str, Any]:
     objective, settings = learner["objective"]["name"], learner["learner_model_param"]
     if objective not in _LINKS:
         raise Unsupported(f"XGBoost's objective {objective!r} is not supported; fit with another")
@@ -101,6 +103,8 @@ def _combination(learner: dict[str, Any], task: str | None) -> dict[str, Any]:
         # The wrapper takes whatever the objective gives for a probability.
         if link == "exp" or scores > 1:
             raise Unsupported(f"XGBoost's {objective} gives no probabilities; use XGBRegressor")
+        if objective == "binary:logitraw" and version >= (3, 5):
+            how["link"] = "sigmoid"  # for the probabilities only: it still cuts the raw score
         return how | {"classes": (0, 1), "cutoff": 0.5}
     if task == "regressor" and objective == "multi:softprob":
         raise Unsupported(
@@ -278,7 +282,8 @@ def _category_names(entry: dict[str, Any] | None, version: tuple[int, ...]) -> l
         return None if version < (3, 1) else []
     if "offsets" not in entry:
         return list(map(plain, entry["values"]))
-    text = bytes(int(byte) & 255 for byte in entry["values"])
+    stored = entry["utf8_bytes"] if "utf8_bytes" in entry else entry["values"]  # renamed in 3.5
+    text = bytes(int(byte) & 255 for byte in stored)
     if version < (3, 4) and not text.isascii():  # it cut the bytes by counts of characters
         return None
     return [text[start:end].decode() for start, end in pairwise(entry["offsets"])]
