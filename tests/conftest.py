@@ -1,6 +1,7 @@
 import logging
 import os
 import sys
+from contextlib import suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -32,7 +33,8 @@ settings.load_profile("treegen")
 # examples do not depend on which tests ran earlier.
 for module in walk_packages(treegen.__path__, "treegen."):
     if module.name != "treegen.__main__":
-        import_module(module.name)
+        with suppress(treegen.TreegenError):  # the estimators refuse an old scikit-learn
+            import_module(module.name)
 
 
 def pytest_addoption(parser):
