@@ -105,7 +105,7 @@ class GrownTree:
 
     def leaf_numbers(self, leaves: Ints) -> Ints:
         """For each node, the place in `leaves` of itself or its ancestor; -1 if it still splits."""
-        number = np.full(len(self.ids), -1)
+        number: Ints = np.full(len(self.ids), -1)
         number[leaves] = np.arange(len(leaves))
         for start, end in pairwise(self.level_starts[1:]):
             number[start:end] = np.maximum(number[start:end], number[self.parent[start:end]])
