@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 
 from treegen.codegen.sql import literals
 from treegen.databases.column_types import ColumnType, TypeKind
-from treegen.databases.database import ROW, Column, Database, Result, json_lines, rows_of
+from treegen.databases.database import ROW, Column, Database, Result, rows_of
+from treegen.databases.transfer import json_lines
 from treegen.ir.errors import require
 
 _FROM_TEXT: dict[TypeKind, str] = {

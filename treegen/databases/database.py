@@ -1,31 +1,26 @@
 """What a session on any engine can do. Each engine's class states only how it differs."""
 
-import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from datetime import datetime
-from decimal import Decimal
 from difflib import get_close_matches
 from functools import wraps
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, ClassVar, Concatenate, NamedTuple, ParamSpec, TypeVar
 
-import numpy as np
 import pandas as pd
 
 from treegen.codegen.sql import literals
 from treegen.codegen.sql.dialects import DIALECTS
 from treegen.databases.column_types import ColumnType, TypeKind, column_type
+from treegen.databases.transfer import batches_of
 from treegen.databases.urls import redacted
 from treegen.ir.errors import TreegenError
 
 ROW = "treegen_row"  # numbers the rows of a temporary table, as engines return them in any order
 DRAW_RANGE = 2**31 - 1  # a prime whose square fits a 64-bit integer
-BATCH_ROWS = 65_536
 _LONGEST_MESSAGE = 600
 
 _Arguments = ParamSpec("_Arguments")
@@ -317,48 +312,7 @@ def unique_name(role: str) -> str:
     return f"treegen_{role}_{os.urandom(6).hex()}"
 
 
-def batches_of(
-    cursor: Any, sql: str, plain: Callable[[Any], Any] | None = None
-) -> Iterator[pd.DataFrame]:
-    """From a DB-API cursor. `plain` converts the values that its driver types oddly."""
-    cursor.execute(sql)
-    rows = cursor.fetchmany(BATCH_ROWS)
-    if not rows:
-        yield pd.DataFrame(columns=range(len(cursor.description)))
-    while rows:
-        columns = ([*map(plain, x)] if plain else x for x in zip(*rows, strict=True))
-        yield pd.DataFrame(dict(enumerate(map(_compact, columns))))
-        rows = cursor.fetchmany(BATCH_ROWS)
-
-
-def _compact(cells: Sequence[Any]) -> "pd.Series[Any]":
-    """Floats as an array. Whole numbers stay objects: as floats, long codes would merge."""
-    types = set(map(type, cells)) - {type(None)}
-    is_fractional = types == {Decimal} and any(x and x != x.to_integral_value() for x in cells)
-    if types == {float} or is_fractional:
-        return pd.Series(np.array(cells, np.float64))
-    column = pd.Series(cells, dtype=object)
-    return column if None in cells else column.infer_objects()
-
-
 def rows_of(columns: Sequence[Column], cell: Callable[[Any], Any]) -> list[tuple[Any, ...]]:
     """The values by row, with each that is not None passed through `cell`."""
     converted = ([None if x is None else cell(x) for x in column.values] for column in columns)
     return list(zip(*converted, strict=True))
-
-
-def as_literal_text(value: Any) -> str:
-    """Text from which a cast gives the value back."""
-    if isinstance(value, float) and value - value != 0:
-        return json.dumps(value)  # NaN, Infinity or -Infinity
-    return value.isoformat(" ") if isinstance(value, datetime) else str(value)
-
-
-@contextmanager
-def json_lines(rows: Sequence[Sequence[Any]]) -> Iterator[Path]:
-    """The rows in a temporary file, under the names c0, c1 and so on."""
-    with TemporaryDirectory() as folder:
-        path = Path(folder, "rows.json")
-        lines = (json.dumps({f"c{n}": x for n, x in enumerate(row)}) for row in rows)
-        path.write_text("\n".join(lines), encoding="ascii")
-        yield path

@@ -10,17 +10,16 @@ import pandas as pd
 from treegen.codegen.sql import literals
 from treegen.databases.column_types import ColumnType, TypeKind
 from treegen.databases.database import (
-    BATCH_ROWS,
     ROW,
     Column,
     Database,
     DatabaseError,
     Result,
-    as_literal_text,
     fetched,
     rows_of,
     unique_name,
 )
+from treegen.databases.transfer import BATCH_ROWS, as_literal_text
 from treegen.databases.urls import file_of
 from treegen.ir.errors import TreegenError, require
 

@@ -11,7 +11,8 @@ import pandas as pd
 
 from treegen.codegen.sql import literals
 from treegen.databases.column_types import ColumnType, TypeKind, column_type
-from treegen.databases.database import DRAW_RANGE, Column, Database, Result, batches_of, rows_of
+from treegen.databases.database import DRAW_RANGE, Column, Database, Result, rows_of
+from treegen.databases.transfer import batches_of
 from treegen.databases.urls import parameters, server_parts
 from treegen.ir.errors import TreegenError, require
 

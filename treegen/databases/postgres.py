@@ -9,16 +9,8 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from treegen.databases.column_types import ColumnType, TypeKind, column_type
-from treegen.databases.database import (
-    ROW,
-    Column,
-    Database,
-    Result,
-    as_literal_text,
-    batches_of,
-    fetched,
-    rows_of,
-)
+from treegen.databases.database import ROW, Column, Database, Result, fetched, rows_of
+from treegen.databases.transfer import as_literal_text, batches_of
 from treegen.databases.urls import server_address
 from treegen.ir.errors import require
 

@@ -15,10 +15,10 @@ from treegen.databases.database import (
     Column,
     Database,
     Result,
-    json_lines,
     rows_of,
     unique_name,
 )
+from treegen.databases.transfer import json_lines
 from treegen.ir.errors import TreegenError, require
 from treegen.tables import parquet
 

@@ -7,7 +7,8 @@ from urllib.parse import unquote
 
 from treegen.codegen.sql import literals
 from treegen.databases.column_types import TypeKind, column_type
-from treegen.databases.database import Column, Database, Result, as_literal_text, rows_of
+from treegen.databases.database import Column, Database, Result, rows_of
+from treegen.databases.transfer import as_literal_text
 from treegen.databases.urls import parameters, server_parts
 from treegen.ir.errors import TreegenError, require
 

@@ -9,7 +9,8 @@ from importlib import import_module
 from unittest.mock import patch
 
 from treegen.codegen.sql import literals
-from treegen.databases.database import Database, Result, as_literal_text, rows_of
+from treegen.databases.database import Database, Result, rows_of
+from treegen.databases.transfer import as_literal_text
 
 _GETTERS = {
     "TYPE_BOOL": "get_bool",
