@@ -67,7 +67,7 @@ def run(tables: Path) -> Iterator[Result]:
     booster = lightgbm.LGBMRegressor(n_estimators=2000, verbose=-1).fit(rows, y)
     yield Result("2,000 trees: `convert`", seconds(partial(treegen.convert, booster)))
     model = treegen.convert(booster)
-    model.predict(rows)
+    model.predict(rows)  # as above, the first call is not timed
     ours, peer = (seconds(partial(side.predict, rows), 2) for side in (model, booster))
     yield Result("2,000 trees: `predict`, 20,000 rows", ours, "LightGBM", peer)
     yield from afterwards("2,000 trees", model)

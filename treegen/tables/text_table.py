@@ -54,7 +54,8 @@ class TextTable:
         tables, lines, _ = zip(*read_cells(self._source, self._layout, False), strict=True)
         rows = Rows(pa.concat_tables(tables), np.concatenate(lines))
         texts = [self._column(rows, i, self._notation(i, None)) for i in range(len(self.names))]
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:  # Arrow's casts release the GIL
+        # Each column keeps its floats for the steps below. Arrow can cast several at once.
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
             list(pool.map(lambda text: text.floats, texts))
         if message := self._totals(texts, ()):
             raise TreegenError(message)
